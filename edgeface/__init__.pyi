@@ -1,0 +1,10 @@
+from .errors import EdgefaceError as EdgefaceError
+from .evaluation import evaluate as evaluate
+from .faces import Faces as Faces
+from .methods import METHODS as METHODS
+from .model import Model as Model
+from .photos.folder import load_faces as load_faces
+from .photos.framing import Framing as Framing
+from .settings import Settings as Settings
+from .synthetic import generated_faces as generated_faces
+from .training import train as train

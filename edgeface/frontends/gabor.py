@@ -1,0 +1,48 @@
+"""Gabor magnitudes at the nodes."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from ..arrays import Array, unit_rows
+from .base import NodeFrontEnd
+from .filterbank import Bank
+
+K_MAX = math.pi / 2
+TOP_LEVEL = 4
+NOISE_FLOOR = 1 / 64  # grey levels added to a jet's mean magnitude, so that a flat patch gives zeros
+
+
+class GaborJets(NodeFrontEnd, frozen=True):
+    scales: tuple[int, ...]  # s in |k| = K_MAX / spacing**s
+    orientations: int = 8
+    spacing: float = math.sqrt(2)
+    sigma: float = 3.8  # the envelope's width, in radians of the wave
+    # root: the square root of each magnitude over its jet's mean. unit: each jet has length 1.
+    norm: Literal["root", "unit", "raw"] = "root"
+    reach: float = 1.7  # where kernels are cut off, in envelope widths
+    pyramid: bool = True  # compute coarse scales on a reduced image
+
+    def banks(self) -> list[Bank]:
+        half = self.orientations // 2
+        steps = [0, half, *(step for low in range(1, half) for step in (low, self.orientations - low))]
+        angles = [math.pi * step / self.orientations for step in steps]
+        banks = []
+        for scale in self.scales:
+            ratio = self.spacing**scale
+            level = min(TOP_LEVEL, int(math.log2(ratio) + 1e-6)) if self.pyramid else 0
+            k = K_MAX / ratio * 2**level
+            width = self.sigma / k
+            half_taps = 2 * max(1, round(self.reach * width / 2))
+            window = np.exp(-0.5 * ((np.arange(-half_taps, half_taps) + 0.5) / width) ** 2)
+            banks.append(
+                Bank(tuple(window), tuple((k * math.cos(a), k * math.sin(a)) for a in angles), level)
+            )
+        return banks
+
+    def at(self, images: Array, nodes: Array) -> Array:
+        jets = np.concatenate([np.abs(bank.responses(images, nodes)) for bank in self.banks()], axis=2)
+        if self.norm == "root":
+            return np.sqrt(jets / (jets.mean(axis=2, keepdims=True) + NOISE_FLOOR))
+        return unit_rows(jets) if self.norm == "unit" else jets

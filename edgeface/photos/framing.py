@@ -1,0 +1,125 @@
+"""How a photo becomes a crop. Training, enrolling and identifying all come through here."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from os import cpu_count
+
+import numpy as np
+from PIL import Image
+
+from ..arrays import CROP, Array, PathLike
+from ..errors import EdgefaceError
+from ..faces import as_image, resized
+from ..progress import track
+from ..tables import ByPath
+from .align import LANDMARKS, align, similarity, transform
+from .decode import decode
+from .detect import Detector
+from .landmarks import GRAPH_NODES, read_landmarks
+
+Photo = PathLike | Array
+
+# Longer sides to search at, until a face shows: the usual case, a face that fills the picture, far faces.
+SEARCH_SIDES = (640, 200, 1600, 4096)
+DOMINANT_AREA = 2.5  # a face this many times the area of every other is the photo's subject
+_SHARP_WIDTH = 96  # a face this wide holds all the detail that the crop can use
+
+
+@dataclass(frozen=True)
+class Shot:
+    """What one photo gave."""
+
+    file: str
+    crop: Array | None = None
+    error: EdgefaceError | None = None  # the file could not be read
+    faces: int = 0
+    dominant: bool = True
+    box: Array | None = None  # x, y, width, height in the upright photo
+    graph: Array | None = None
+
+
+@dataclass(frozen=True)
+class Framing:
+    """Given landmarks come first; else `cropped` photos are only resized; else the face is detected."""
+
+    cropped: bool = False
+    landmarks: PathLike | None = None
+    detector: PathLike | None = None
+    side: int = CROP
+
+    @cached_property
+    def _points(self) -> ByPath[list[float]]:
+        assert self.landmarks is not None
+        return read_landmarks(self.landmarks)
+
+    @cached_property
+    def _detector(self) -> Detector:
+        return Detector(self.detector)
+
+    def read(self, photos: Sequence[Photo]) -> list[Shot]:
+        """One shot a photo, in order. A photo that fails does not stop the others."""
+        # These raise for the whole run, so they are loaded outside the per-photo handler.
+        _ = self._points if self.landmarks else None if self.cropped else self._detector
+        if len(photos) == 1 or all(isinstance(photo, np.ndarray) for photo in photos):
+            return [self._read_one(photo, number) for number, photo in enumerate(photos)]
+        pool = ThreadPoolExecutor(min(4, cpu_count() or 1))
+        try:
+            shots = pool.map(self._read_one, photos, range(len(photos)))
+            return list(track(shots, "reading photos", len(photos)))
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _read_one(self, photo: Photo, number: int) -> Shot:
+        file = f"image {number}" if isinstance(photo, np.ndarray) else str(photo)
+
+        def load(at_least: int | None = None) -> tuple[Image.Image, float]:
+            return (
+                (as_image(photo), 1.0) if isinstance(photo, np.ndarray) else decode(photo, at_least=at_least)
+            )
+
+        try:
+            if self.landmarks:
+                return self._from_points(file, load()[0])
+            if not self.cropped:
+                return self._detect(file, load)
+            if isinstance(photo, np.ndarray) and photo.shape == (self.side,) * 2 and photo.dtype == np.uint8:
+                return Shot(file, photo, faces=1)
+            return Shot(file, resized(load(8 * self.side)[0], self.side), faces=1)
+        except EdgefaceError as error:
+            return Shot(file, error=error)
+
+    def _from_points(self, file: str, image: Image.Image) -> Shot:
+        numbers = self._points.get(file)
+        if numbers is None:
+            raise EdgefaceError(f"{file}: has no row in {self.landmarks}")
+        points = np.reshape(numbers, (-1, 2))
+        if not np.all((points[:2] >= 0) & (points[:2] < image.size)):
+            raise EdgefaceError(f"{file}: its eyes in {self.landmarks} lie outside the picture")
+        if len(points) != GRAPH_NODES:
+            return Shot(file, align(image, points, self.side), faces=1)
+        if self.cropped:
+            return Shot(file, resized(image, self.side), faces=1, graph=(points + 0.5) * CROP / image.size)
+        graph = transform(points, *similarity(points[:2], LANDMARKS[:2])) + 0.5
+        return Shot(file, align(image, points[:2], self.side), faces=1, graph=graph)
+
+    def _detect(self, file: str, load: Callable[[int], tuple[Image.Image, float]]) -> Shot:
+        image, reduction = load(SEARCH_SIDES[0])
+        searched = set()
+        for side in SEARCH_SIDES:
+            if reduction > 1 and side > max(image.size):
+                image, reduction = load(side)
+            side = min(side, max(image.size))
+            faces = [] if side in searched else self._detector.find(image, side)
+            if faces:
+                break
+            searched.add(side)
+        else:
+            return Shot(file)
+        face = faces[0].scaled(reduction)
+        if reduction > 1 and faces[0].box[2] < _SHARP_WIDTH:
+            image, reduction = load(int(max(image.size) * _SHARP_WIDTH / faces[0].box[2]))
+        crop = align(image, self._detector.refine(image, face.scaled(1 / reduction)), self.side)
+        dominant = len(faces) == 1 or faces[0].area >= DOMINANT_AREA * faces[1].area
+        return Shot(file, crop, faces=len(faces), dominant=dominant, box=face.box)

@@ -1,0 +1,1 @@
+"""Trainers: pure functions from labelled features to a projection."""

@@ -1,0 +1,68 @@
+"""Training: photos and a method in, a frozen float model out."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from .arrays import Array, PathLike, groups_of
+from .errors import EdgefaceError
+from .faces import Faces
+from .methods import method_named
+from .model import Model, with_graphs
+from .photos.folder import load_faces
+from .photos.framing import Framing
+from .sample import Sample
+from .settings import DEFAULT_METHOD, Settings
+
+Photos = PathLike | Faces | Array | Sequence[Array]
+
+KEPT_PHOTOS = 4000  # in the model file, unless that leaves fewer than MIN_KEPT_EACH a person
+MIN_KEPT_EACH = 3
+MAX_KEPT_EACH = 64
+
+
+def as_faces(
+    photos: Photos, names: Sequence[object] | Array | None = None, *, cropped: bool = False
+) -> Faces:
+    if isinstance(photos, Faces):
+        return photos
+    if not isinstance(photos, np.ndarray | Sequence) or isinstance(photos, str):
+        return load_faces(photos, Framing(cropped))
+    if names is None:
+        raise EdgefaceError("with arrays, pass `names`: the name of the person in each image")
+    return Faces.from_arrays(photos, names)
+
+
+def spread_sample(faces: Faces, each: int) -> Faces:
+    """At most `each` photos a person, evenly spread through their photos."""
+    groups = groups_of(faces.labels)
+    picks = [group[np.linspace(0, len(group) - 1, min(each, len(group))).astype(int)] for group in groups]
+    return faces.take(np.sort(np.concatenate(picks)))
+
+
+def train(
+    photos: Photos,
+    names: Sequence[object] | Array | None = None,
+    *,
+    method: str = DEFAULT_METHOD,
+    settings: Settings | None = None,
+    cropped: bool = False,
+) -> Model:
+    """Train on a folder of people, on `Faces`, or on arrays of face crops with their `names`."""
+    chosen, settings = method_named(method), settings or Settings()
+    chosen.check(settings)
+    faces = as_faces(photos, names, cropped=cropped)
+    if len(faces.names) < 2:
+        raise EdgefaceError(
+            f"{faces.source}: has photos of one person only ({faces.names[0]}); training needs at least two"
+        )
+    faces = with_graphs(faces, settings)
+    front_end = chosen.front_end(settings).adapted(faces)
+    graphs = faces.graphs if "graph" in chosen.options else None
+    sample = Sample.of(faces, lambda crops: front_end.features(crops, graphs), chosen.shifts)
+    kept = spread_sample(faces, min(MAX_KEPT_EACH, max(MIN_KEPT_EACH, KEPT_PHOTOS // len(faces.names))))
+    # The folder's own name says where the photos came from without giving the user's paths away.
+    kept = replace(kept, source=Path(faces.source).resolve().name)
+    return Model(chosen, settings, front_end, chosen.fit(sample, settings), kept)
