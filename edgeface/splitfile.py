@@ -51,7 +51,7 @@ def load_split(path: PathLike, root: PathLike, framing: Framing) -> tuple[Faces,
     people: dict[str, str] = {}
     roles: dict[str, dict[str, str]] = {role: {} for role in ROLES}
     for line, relative, person, role, subset in _entries(path):
-        spellings = (Path(root, unicodedata.normalize(form, relative)) for form in ("NFC", "NFD"))  # type: ignore[arg-type]
+        spellings = (Path(root, unicodedata.normalize(form, relative)) for form in ("NFC", "NFD"))
         file = next((str(spelling) for spelling in spellings if spelling.is_file()), None)
         if file is None:
             raise EdgefaceError(f"{path}, line {line}: there is no photo {Path(root, relative)}")

@@ -17,6 +17,15 @@ from .subspace import fisher_axes, principal_dims, within_freedom
 DESCRIPTOR_DIMS = 48  # MPEG-7 allows 24 to 63
 
 
+def in_pixels(directions: Array, side: int, dft: int) -> Array:
+    """The images of directions in the space of half spectra, as `twin_weights` scales it."""
+    full = np.zeros((len(directions), side, side), np.complex128)
+    full[:, : side // 2 + 1] = directions.reshape(len(full), -1, side) * twin_weights(side)
+    if dft == 2:
+        return fft.ifft2(full, norm="ortho").real
+    return fft.ifft(full.swapaxes(1, 2).reshape(len(full), -1), norm="ortho").real.reshape(full.shape)
+
+
 def fit_covun(sample: Sample, settings: Settings) -> Projection:
     """CovUn, as one real matrix on pixels.
 
@@ -38,13 +47,8 @@ def fit_covun(sample: Sample, settings: Settings) -> Projection:
     start = np.random.default_rng(0).normal(size=len(real_form)).astype(np.float32)
     values, vectors = eigsh(real_form, count, which="LA", v0=start, tol=1e-5)
     real, imaginary = np.split(vectors[:, np.argsort(-values)][:, settings.drop :].T, 2, axis=1)
-    full = np.zeros((len(real), side, side), np.complex128)
-    full[:, : side // 2 + 1] = ((real + 1j * imaginary) * twins).reshape(len(real), -1, side)
-    if settings.dft == 2:
-        pixels = fft.ifft2(full, norm="ortho")
-    else:
-        pixels = fft.ifft(full.swapaxes(1, 2).reshape(len(full), -1), norm="ortho")
-    return Projection.onto(mean, fix_signs(pixels.real.reshape(len(full), -1).T))
+    pixels = in_pixels(real + 1j * imaginary, side, settings.dft)
+    return Projection.onto(mean, fix_signs(pixels.reshape(len(pixels), -1).T))
 
 
 def _descriptor_axes(sample: Sample) -> Array:
