@@ -57,7 +57,10 @@ def load_split(path: PathLike, root: PathLike, framing: Framing) -> tuple[Faces,
             raise EdgefaceError(f"{path}, line {line}: there is no photo {Path(root, relative)}")
         if people.setdefault(file, person) != person:
             raise EdgefaceError(f"{path}, line {line}: {relative} is already listed as {people[file]}")
-        roles[role][file] = subset or "all"
+        if roles[role].setdefault(file, subset or "all") != (subset or "all") and role == "probe":
+            raise EdgefaceError(
+                f"{path}, line {line}: {relative} is already in the subset {roles[role][file]}"
+            )
         if file in roles["probe"] and (file in roles["train"] or file in roles["gallery"]):
             raise EdgefaceError(f"{path}, line {line}: {relative} cannot be both a probe and a known photo")
     if not roles["probe"] or not (roles["train"] or roles["gallery"]):

@@ -36,7 +36,8 @@ def read_rows(path: PathLike) -> list[tuple[int, list[str]]]:
             cells = [cell.strip() for cell in row]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and not cells[0].startswith("#"):
+            # A row such as `#7/1.png,#7,train` is about a person called #7, not a comment.
+            if cells and not cells[0].startswith("#" if len(cells) == 1 else "# "):
                 rows.append((reader.line_num, cells))
     except csv.Error as error:
         raise EdgefaceError(f"{path}, line {reader.line_num}: {error}") from error

@@ -27,7 +27,9 @@ def read_landmarks(path: PathLike) -> ByPath[list[float]]:
         where = f"{path}, line {line}"
         for cell, number in zip(cells, numbers, strict=True):
             if not abs(number) < 1e6:
-                raise EdgefaceError(f"{where}: {cell!r} is not a pixel coordinate")
+                raise EdgefaceError(
+                    f"{where}: {cell!r} is not a pixel coordinate; a row is path,x1,y1,x2,y2,..."
+                )
         if len(numbers) / 2 not in POINT_COUNTS:
             raise EdgefaceError(
                 f"{where}: has {len(numbers)} numbers after the path; give x and y for 2 points (the eyes), "
