@@ -51,7 +51,7 @@ def fit_covun(sample: Sample, settings: Settings) -> Projection:
     return Projection.onto(mean, fix_signs(pixels.reshape(len(pixels), -1).T))
 
 
-def _descriptor_axes(sample: Sample) -> Array:
+def descriptor_axes(sample: Sample) -> Array:
     """MPEG-7's reduction: PCA and LDA on each of the two parts, then LDA on the two together."""
     dims = min(DESCRIPTOR_DIMS, sample.people - 1, within_freedom(sample))
     parts = np.split(sample.features - sample.features.mean(axis=0), [MPEG7_LINEAR_FEATURES], axis=1)
@@ -65,13 +65,15 @@ def _descriptor_axes(sample: Sample) -> Array:
 
 def fit_binarized_eigenphases(sample: Sample, settings: Settings) -> Projection:
     """A reconstruction from the abstract of Zaeri, Mokhtarian and Cherri: see docs/papers.md."""
-    mean, to_descriptor = sample.features.mean(axis=0), _descriptor_axes(sample)
+    mean, to_descriptor = sample.features.mean(axis=0), descriptor_axes(sample)
     descriptors = (sample.features - mean) @ to_descriptor
     size = descriptors.shape[1]
     dims = chosen_dims(settings.dims, size, size, f"the descriptor has {size} values")
     transform = linalg.dft(size, scale="sqrtn")
     spectrum = transform @ (descriptors.T @ descriptors) @ transform.conj().T
-    spectrum = (spectrum / np.abs(spectrum).max()).round(9)
+    spectrum = (spectrum / np.abs(spectrum).max()).round(5)  # or float32 noise would give zeros a sign
     binary = np.sign(spectrum.real) + 1j * np.sign(spectrum.imag)  # the signs alone: each phase's quadrant
-    axes = linalg.eigh((transform.conj().T @ binary @ transform).real)[1][:, ::-1]
+    # Eigenvalues of a matrix of signs often tie. The descriptor's own order decides then, not LAPACK.
+    tie_break = np.diag(1e-6 * np.arange(size))
+    axes = linalg.eigh((transform.conj().T @ binary @ transform).real - tie_break)[1][:, ::-1]
     return Projection.onto(mean, fix_signs(to_descriptor @ axes[:, :dims]))
