@@ -1,7 +1,6 @@
 """`edgeface reproduce`: either paper's experiment, on any folder of faces."""
 
 from dataclasses import asdict, replace
-from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -39,6 +38,8 @@ def _refuse_beside(cause: str, *names: str) -> None:
 
 
 def _finish(results: "Results", output: str, as_json: bool) -> None:
+    from importlib.metadata import version
+
     from ..reproduce.comparison import as_text
 
     context = click.get_current_context()
@@ -96,7 +97,13 @@ def eigenphase(
 @click.option("--size", type=click.IntRange(16, 256), default=64, show_default=True, help="The crop's side.")
 @click.option("--dims", type=click.IntRange(1), help="Size of the Bayes principal space.  [default: 100]")
 @click.option("--posterior", is_flag=True, help="Also use the extrapersonal density.")
-@click.option("--spacing", type=float, default=2.0, show_default=True, help="Ratio between Gabor scales.")
+@click.option(
+    "--spacing",
+    type=click.FloatRange(1, 2, min_open=True),
+    default=2.0,
+    show_default=True,
+    help="Ratio between Gabor scales.",
+)
 @click.option(
     "--graph",
     type=click.Choice(["fitted", "grid"]),
