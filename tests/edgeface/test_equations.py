@@ -5,7 +5,7 @@ package's mathematics. They compare scores, which do not depend on the sign or o
 """
 
 from dataclasses import replace
-from itertools import permutations
+from itertools import permutations, product
 
 import numpy as np
 import pytest
@@ -13,6 +13,7 @@ from PIL import Image
 from scipy import linalg
 
 from edgeface import METHODS, Settings, generated_faces, train
+from edgeface.frontends.blockphase import CENTRES
 from edgeface.methods import PAPER_NODES
 from edgeface.sample import Sample
 from edgeface.trainers.covariance_phase import descriptor_axes
@@ -306,7 +307,8 @@ def test_phase_bits_and_their_selection():
     known = problem(64)[0].take(np.arange(12))
     waves = 2 * np.pi / 8 * np.array([(1, 0), (0, 1), (1, 1), (-1, 1)])
     hann = 0.5 - 0.5 * np.cos(2 * np.pi * (np.arange(8) + 0.5) / 8)
-    centres = [(x, y) for y in range(4, 61, 4) for x in range(4, 61, 4)]
+    centres = [(x, y) for x, y in CENTRES]  # their order is the front end's own
+    assert sorted(centres) == list(product(range(4, 61, 4), repeat=2))
     parts = at_nodes(known, lambda *at: wave_responses(*at, hann, waves).view(float), centres)
     front_end = METHODS["binphase"].front_end(Settings()).adapted(known)
     kept, bits = list(front_end.kept), parts > 1e-4
