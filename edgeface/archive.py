@@ -52,7 +52,7 @@ class Header(msgspec.Struct, frozen=True):
             raise EdgefaceError(f"{path}: {cause}; expected {wanted}")
         try:
             with open(path, "rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-                if sum(member.file_size for member in archive.zip.infolist()) > MAX_UNPACKED_BYTES:
+                if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED_BYTES:
                     raise EdgefaceError(f"{path}: unpacks to more than the limit of 1 GB")
                 stamp = msgspec.json.decode(archive["edgeface"].tobytes(), type=_Stamp)
                 if stamp.format != cls.FORMAT:

@@ -32,16 +32,21 @@ class Method:
     shifts: tuple[int, ...] = ()  # training copies are moved by this many pixels
     # What export may use in place of `front_end`, best first.
     alternatives: tuple[AnyFrontEnd, ...] = ()
-    # Limits that export keeps to unless told otherwise, for a method whose point is to be small.
+    # Limits that export keeps to unless told otherwise.
     weight_bits: int | None = None
     device_dims: int | None = None
+    instructions: int | None = None  # on a Cortex-M4, with 40 people
 
     def check(self, settings: Settings) -> None:
         for name in msgspec.to_builtins(settings):
             if name not in self.options:
                 users = ", ".join(method.name for method in METHODS.values() if name in method.options)
                 raise EdgefaceError(f"--{name} does not apply to {self.name}; it applies to {users}")
-        if settings.drop < 0 or settings.dft not in (1, 2) or not 1 < (settings.spacing or 2) <= 2:
+        if (
+            settings.drop < 0
+            or settings.dft not in (1, 2)
+            or not (settings.spacing is None or 1 < settings.spacing <= 2)
+        ):
             raise EdgefaceError("--drop must be 0 or more, --dft 1 or 2, and --spacing above 1 and at most 2")
 
     def for_settings(self, settings: Settings) -> Settings:
@@ -78,8 +83,28 @@ _DEVICE = Matcher(cosine=True, templates=True)
 METHODS = {
     method.name: method
     for method in (
-        Method("gabor-bayes", lambda _: _JETS[0], fit_discriminant, ("dims",), _DEVICE, (2, 4), _JETS),
-        Method("binphase", lambda _: _BITS[0], fit_discriminant, ("dims",), _DEVICE, (1, 2, 3), _BITS, 1, 40),
+        Method(
+            "gabor-bayes",
+            lambda _: _JETS[0],
+            fit_discriminant,
+            ("dims",),
+            _DEVICE,
+            (2, 4),
+            _JETS,
+            instructions=1_000_000,
+        ),
+        Method(
+            "binphase",
+            lambda _: _BITS[0],
+            fit_discriminant,
+            ("dims",),
+            _DEVICE,
+            (1, 2, 3),
+            _BITS,
+            weight_bits=1,
+            device_dims=40,
+            instructions=250_000,
+        ),
         Method("pca", lambda _: Pixels(), fit_pca, ("dims", "drop")),
         Method("magun", lambda s: Phase("unit", s.dft), fit_pca, _EIGENPHASE),
         Method("magav", lambda s: Phase("average", s.dft), fit_pca, _EIGENPHASE),

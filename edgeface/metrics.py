@@ -27,7 +27,8 @@ class Outcome:
 
     @property
     def correct(self) -> Array:
-        return self.scores.argmax(axis=1) == self.truth
+        # A photo with no face has no finite score, and so no nearest person.
+        return (self.scores.argmax(axis=1) == self.truth) & np.isfinite(self.scores.max(axis=1))
 
     @property
     def rank1(self) -> float:

@@ -46,6 +46,7 @@ class Model:
     front_end: AnyFrontEnd
     projection: Projection
     faces: Faces  # a capped sample of the training crops, from which export refits and calibrates
+    credits: tuple[str, ...] = ()  # training data other than the user's, with its terms
 
     def features(self, faces: Faces) -> Array:
         return self.front_end.features(faces.crops, with_graphs(faces, self.settings).graphs)

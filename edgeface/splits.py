@@ -70,8 +70,8 @@ def with_strangers(faces: Faces, split: Split, strangers: int, seed: int) -> Spl
     """Keep `strangers` randomly chosen people out altogether."""
     if strangers > len(faces.names) - 2:
         raise EdgefaceError(
-            f"{faces.source}: has {len(faces.names)} people, so at most {max(0, len(faces.names) - 2)} can be "
-            "strangers"
+            f"{faces.source}: has {len(faces.names)} people, "
+            f"so at most {max(0, len(faces.names) - 2)} can be strangers"
         )
     people = np.random.default_rng([seed, 1]).choice(len(faces.names), strangers, replace=False)
     groups = groups_of(faces.labels)

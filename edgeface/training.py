@@ -35,6 +35,13 @@ def as_faces(
     return Faces.from_arrays(photos, names)
 
 
+def check_people(faces: Faces) -> None:
+    if len(faces.names) < 2:
+        raise EdgefaceError(
+            f"{faces.source}: has photos of one person only ({faces.names[0]}); training needs at least two"
+        )
+
+
 def spread_sample(faces: Faces, each: int) -> Faces:
     """At most `each` photos a person, evenly spread through their photos."""
     groups = groups_of(faces.labels)
@@ -54,10 +61,7 @@ def train(
     chosen, settings = method_named(method), settings or Settings()
     chosen.check(settings)
     faces = as_faces(photos, names, cropped=cropped)
-    if len(faces.names) < 2:
-        raise EdgefaceError(
-            f"{faces.source}: has photos of one person only ({faces.names[0]}); training needs at least two"
-        )
+    check_people(faces)
     faces = with_graphs(faces, settings)
     front_end = chosen.front_end(settings).adapted(faces)
     graphs = faces.graphs if "graph" in chosen.options else None

@@ -15,7 +15,7 @@ BANK = Bank(
     window=tuple(np.sin(np.pi * (np.arange(8) + 0.5) / 8) ** 2),
     waves=((_STEP, 0.0), (0.0, _STEP), (_STEP, _STEP), (-_STEP, _STEP)),
 )
-CENTRES = np.array([(x, y) for y in range(4, 61, 4) for x in range(4, 61, 4)])
+CENTRES = np.array([(x, y) for x in range(4, 61, 4) for y in range(4, 61, 4)])  # column by column
 ALL_BITS = len(CENTRES) * 8
 
 

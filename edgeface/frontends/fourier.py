@@ -5,7 +5,6 @@ from typing import Literal, Self
 
 import msgspec
 import numpy as np
-from scipy import fft
 
 from ..arrays import CROP, Array
 from ..errors import EdgefaceError
@@ -18,6 +17,8 @@ def half_spectrum(images: Array, dft: int) -> Array:
 
     Row r, column c is bin (r, c) of the 2-D transform, or bin r + side * c of the 1-D one.
     """
+    from scipy import fft  # late, so that a device never imports SciPy
+
     count, side = images.shape[:2]
     if dft == 2:
         spectrum = fft.fft2(images.astype(np.float64))
@@ -93,6 +94,8 @@ class Mpeg7Fourier(FrontEnd, frozen=True):
     def _compute(self, images: Array, graphs: Array | None) -> Array:
         if images.shape[1] != CROP:
             raise EdgefaceError(f"the MPEG-7 features are defined for --size {CROP} only")
+        from scipy import fft
+
         parts = []
         for block in MPEG7_BLOCKS:
             square = images[:, block.y : block.y + block.side, block.x : block.x + block.side]

@@ -1,4 +1,4 @@
-"""Our Bayes metric: whiten by how one person's photos vary, and keep the directions that tell people apart."""
+"""Our Bayes metric: whiten by how one person's photos vary, and keep what tells people apart."""
 
 from collections.abc import Callable
 

@@ -1,0 +1,110 @@
+"""Cross-validation inside the training photos, in the device's integers.
+
+Each fold holds out some photos of everyone, and some people altogether. The people left out of the fit
+play two parts: members who enrolled after training, and strangers.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import expit
+
+from edgeface.arrays import Array, rank_within
+from edgeface.duplicates import originals
+from edgeface.errors import EdgefaceError
+
+from .fitting import Fitter, embed_features, templates_of
+from .graphs import scoring_graph
+from .quantized import Embedder, Shape
+from .runner import Runner
+
+MIN_PEOPLE_TO_LEAVE_OUT = 5
+_MAX_GALLERY = 400  # people scored in a fold: enough pairs, and time stays linear in the roster
+_NEWCOMER_WEIGHT = 0.1
+_SOFTNESS = 0.25  # of the error count, in standard deviations of the wrong people's scores
+
+
+@dataclass
+class Evidence:
+    """Pieces from each fold."""
+
+    margins: list[Array] = field(default_factory=list)  # of the right person over the best wrong one
+    late_margins: list[Array] = field(default_factory=list)
+    genuine: list[Array] = field(default_factory=list)  # held-out photos against their own person
+    impostors: list[Array] = field(default_factory=list)  # strangers against the training people
+    late_impostors: list[Array] = field(default_factory=list)  # strangers against late members
+
+    @property
+    def accuracy(self) -> float | None:
+        margins = joined(self.margins)
+        return float(np.mean(margins > 0)) if len(margins) else None
+
+    @property
+    def loss(self) -> float:
+        """A smoothed error rate: a near miss counts too, so a few hundred photos can rank good models."""
+        known, late = (expit(-joined(margins) / _SOFTNESS) for margins in (self.margins, self.late_margins))
+        return float(known.sum() / max(1, len(known)) + _NEWCOMER_WEIGHT * late.sum() / max(1, len(late)))
+
+
+def joined(pieces: list[Array]) -> Array:
+    return np.concatenate(pieces) if pieces else np.empty(0)
+
+
+@lru_cache(maxsize=16)
+def _scorer(dims: int) -> Runner:
+    return Runner(scoring_graph(dims))
+
+
+def _test(
+    evidence: Evidence, embedder: Embedder, fitter: Fitter, held: Array, late: Array, usable: Array
+) -> None:
+    chosen = fitter.faces.labels < _MAX_GALLERY
+    labels, held, usable, late = (
+        fitter.faces.labels[chosen],
+        held[chosen],
+        usable[chosen],
+        late[:_MAX_GALLERY],
+    )
+    embeddings = embed_features(embedder, fitter.features[chosen])[0]
+    templates = templates_of(embedder, embeddings[~held], labels[~held], usable[~held])
+    stored = np.stack([template.values(embedder.shape) for template in templates])
+    scores = _scorer(embedder.shape.dims)(embeddings, templates=stored)[0].astype(np.float64)
+    own = labels[:, None] == np.arange(len(stored))
+    margins = (scores[own] - np.where(own, -np.inf, scores).max(axis=1)) / max(1.0, scores[~own].std())
+    outside = late[labels]
+    evidence.margins.append(margins[held & ~outside])
+    evidence.late_margins.append(margins[held & outside])
+    evidence.genuine.append(scores[own][held & ~outside & usable])
+    attempts = (outside & usable)[:, None] & ~own
+    evidence.impostors.append(scores[attempts & ~late])
+    evidence.late_impostors.append(scores[attempts & late])
+
+
+def for_fewer_people(shape: Shape, people: int, folds: int) -> Shape:
+    """A fold fits fewer people. With fewer dimensions too, it has as few to spare as the real model will."""
+    absent = people // folds if people >= MIN_PEOPLE_TO_LEAVE_OUT else 0
+    return replace(shape, dims=max(1, shape.dims - absent, shape.dims * (people - absent) // people))
+
+
+def cross_validate(fitter: Fitter, shapes: Sequence[Shape], usable: Array, folds: int) -> list[Evidence]:
+    labels, people = fitter.faces.labels, len(fitter.faces.names)
+    first = originals(fitter.faces)  # copies of one picture stay on one side
+    distinct = np.flatnonzero(first == np.arange(len(labels)))
+    ranks = np.zeros(len(labels), int)
+    ranks[distinct] = rank_within(labels[distinct])
+    has_spare = np.bincount(labels[distinct])[labels] > 1
+    results = [Evidence() for _ in shapes]
+    for fold in range(folds):
+        held = ((ranks[first] + labels // folds) % folds == fold) & has_spare
+        late = (np.arange(people) % folds == fold) & (people >= MIN_PEOPLE_TO_LEAVE_OUT)
+        if not held.any() and not late.any():
+            continue
+        try:
+            embedders = fitter.fit(shapes, ~held & ~late[labels])
+        except EdgefaceError:  # too few photos remain for this method; the other folds may do
+            continue
+        for evidence, embedder in zip(results, embedders, strict=True):
+            _test(evidence, embedder, fitter, held, late, usable)
+    return results

@@ -1,0 +1,82 @@
+"""Flash, RAM and instructions of a model on a Cortex-M4, without needing a compiler.
+
+Code and stack sizes come from measurements.json, which `tools/recipes/measure_runtime.py` writes from real
+builds. Instructions are estimated from loop counts, with costs fitted there to counted runs.
+"""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+from typing import Any
+
+from edgeface.arrays import CROP
+
+from .gallery_format import record_bytes
+from .quantized import Shape, Storage
+
+DEVICE_STRUCT_BYTES = 212  # of `struct ef_device`, without its pointers
+DEVICE_STRUCT_POINTERS = 9
+INSTRUCTION_TOLERANCE = 0.04  # a test holds the estimate this close to the count
+CLOCK_HZ = 80_000_000
+CYCLES_PER_INSTRUCTION = 1.5  # assumed, for the latency estimate
+
+
+@cache
+def _measurements() -> dict[str, Any]:
+    return dict(json.loads(resources.files(__package__).joinpath("measurements.json").read_text()))
+
+
+def build_key(shape: Shape) -> str:
+    """The runtime's code depends on nothing else."""
+    return f"stage{shape.stage.KIND}-weights{shape.weight_bits}"
+
+
+def arena_data_bytes(shape: Shape, storage: Storage) -> int:
+    """The arena after the device struct, as `ef_init` lays it out."""
+    records = -(-2 * record_bytes(shape, storage.name_bytes) // 4) * 4
+    scratch = max(shape.stage.scratch_bytes, records + storage.write_size)
+    return 4 * (shape.rows + shape.dims) + -(-scratch // 4) * 4
+
+
+def work_terms(shape: Shape, people: int) -> list[int]:
+    projection = shape.chunks * shape.rows
+    return [1, shape.stage.features, projection, shape.dims, people, people * shape.dims, *shape.stage.work]
+
+
+def estimated_instructions(shape: Shape, people: int) -> int:
+    costs = _measurements()["builds"][build_key(shape)]["instruction_costs"]
+    return round(sum(cost * term for cost, term in zip(costs, work_terms(shape, people), strict=True)))
+
+
+def estimated_ms(instructions: int) -> float:
+    return round(1000 * instructions * CYCLES_PER_INSTRUCTION / CLOCK_HZ, 1)
+
+
+@dataclass(frozen=True)
+class Footprint:
+    flash: dict[str, int]
+    ram: dict[str, int]
+    instructions: int  # estimated, from crop to name with a full gallery
+
+    @classmethod
+    def of(cls, shape: Shape, storage: Storage) -> "Footprint":
+        build = _measurements()["builds"][build_key(shape)]
+        arena = DEVICE_STRUCT_BYTES + 4 * DEVICE_STRUCT_POINTERS + arena_data_bytes(shape, storage)
+        return cls(
+            {"code": build["code"], "model": shape.blob_bytes, "gallery": storage.pages * storage.page_size},
+            {"crop": CROP * CROP, "arena": arena, "statics": build["statics"], "stack": build["stack"]},
+            estimated_instructions(shape, storage.people),
+        )
+
+    @property
+    def flash_bytes(self) -> int:
+        return sum(self.flash.values())
+
+    @property
+    def ram_bytes(self) -> int:
+        return sum(self.ram.values())
+
+
+def measured_with() -> str:
+    return str(_measurements()["compiler"])

@@ -1,0 +1,1 @@
+"""The C runtime, kept as package data."""
