@@ -1,0 +1,62 @@
+"""Measuring a build of the runtime on the emulated Cortex-M4."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgeface.arrays import Array
+from edgeface_export.gallery import Gallery, Person, Template
+from edgeface_export.gallery_format import pack_gallery
+from edgeface_export.quantized import DeviceModel, Embedder, Limits, Shape, Storage, Thresholds
+
+from .c_engine import CEngine
+from .machines import CortexM4
+
+_AMPLE_FLASH, _AMPLE_RAM = 16 << 20, 64 << 10
+
+
+def random_model(shape: Shape, storage: Storage, cosine: bool = True, seed: int = 0) -> DeviceModel:
+    """Arbitrary weights that accept every crop. Sizes and instruction counts hardly depend on the weights."""
+    rng, stage = np.random.default_rng(seed), shape.stage
+    codes = rng.integers(0, 2**shape.weight_bits, (stage.features, shape.rows), np.uint8)
+    divisor = rng.integers(1, 4, shape.rows) * max(1, stage.PEAK * 2**shape.weight_bits // 32)
+    embedder = Embedder(shape, cosine, codes, rng.integers(-99, 99, shape.rows), divisor, 1)
+    return DeviceModel(embedder, Thresholds(9000, 8000, 9900), Limits(0, 2**20, 2**20, 0, -(2**20)), storage)
+
+
+def random_gallery(model: DeviceModel, people: int, seed: int = 0) -> Gallery:
+    rng, shape = np.random.default_rng(seed), model.shape
+    templates = (
+        Template(rng.bytes(shape.template_bytes), 40_000 >> shape.template_bits, 1) for _ in range(people)
+    )
+    return Gallery(tuple(Person(i, f"person {i}", t) for i, t in enumerate(templates, 1)), people + 1)
+
+
+@dataclass(frozen=True)
+class Measurement:
+    code: int  # and constants, from the ELF
+    statics: int
+    stack: int  # the peak over every call, by painting, rounded up to the stack's alignment
+    instructions: int  # of one identification with a full gallery, counted
+
+
+def measure(model: DeviceModel, crop: Array, *, every_call: bool = True) -> Measurement:
+    engine = CEngine.on_cortex_m4(model, _AMPLE_FLASH, _AMPLE_RAM)
+    machine, gallery = engine.machine, random_gallery(model, model.storage.people)
+    assert isinstance(machine, CortexM4)
+    engine.load(pack_gallery(gallery, model), gallery)
+    engine.search(crop[None], counted=True)
+    instructions, person = machine.instructions, gallery.people[0]
+    if every_call:
+        engine.search(crop[None], person)
+        engine.call("ef_name", person.id, engine.text)
+        engine.call("ef_export_person", person.id, engine.text, 1024)
+        engine.enroll(person.name, crop[None])
+        engine.rename(person, "renamed")
+        engine.call("ef_gallery_format", engine.flash)
+        engine.adopt(person)
+        engine.remove(engine.gallery.people[0])
+        engine.enroll("new", crop[None])
+    return Measurement(
+        machine.code_bytes, machine.static_bytes, -(-machine.peak_stack // 8) * 8, instructions
+    )
