@@ -82,3 +82,78 @@ settings_options = gathered(
 skip_option = click.option(
     "--skip-unreadable", is_flag=True, help="Go on without photos that cannot be read."
 )
+
+
+def _numbers(separator: str, example: str, count: int | None = None) -> Callable[..., tuple[int, ...] | None]:
+    def parse(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, ...] | None:
+        if text is None:
+            return None
+        parts = [] if text == "none" else [part.strip() for part in text.lower().split(separator)]
+        if not all(part.isdecimal() for part in parts) or count not in (None, len(parts)):
+            raise click.BadParameter(f"write it like {example}")
+        return tuple(map(int, parts))
+
+    return parse
+
+
+def _pins(**given: Any) -> object:
+    from edgeface_export.budget import Pins
+
+    return Pins(**given)
+
+
+# The command receives `limits`: the fields of Budget that were given.
+budget_options = gathered(
+    "limits",
+    dict,
+    {
+        "flash": click.option(
+            "--flash", metavar="SIZE", help="For code, model and gallery.  [default: 32KB]"
+        ),
+        "ram": click.option("--ram", metavar="SIZE", help="For crop, scratch and stack.  [default: 8KB]"),
+        "people": click.option("--people", type=int, help="The gallery's capacity.  [default: 40]"),
+        "instructions": click.option(
+            "--instructions", type=int, help="Hard limit from crop to name on a Cortex-M4."
+        ),
+        "false_accept": click.option(
+            "--false-accept",
+            type=float,
+            help="Share of strangers' attempts that may get a name.  [default: 0.01]",
+        ),
+        "page_size": click.option("--page-size", metavar="SIZE", help="Flash erase page.  [default: 2048]"),
+        "write_size": click.option("--write-size", type=int, help="Flash write unit in bytes.  [default: 8]"),
+        "name_bytes": click.option(
+            "--name-bytes", type=int, help="Longest name, in UTF-8 bytes.  [default: 24]"
+        ),
+    },
+)
+
+_PINS: dict[str, Decorator] = {
+    "nodes": click.option(
+        "--nodes", metavar="CxR", callback=_numbers("x", "7x7", 2), help="Pin the node grid."
+    ),
+    "scales": click.option(
+        "--scales",
+        metavar="LIST",
+        callback=_numbers(",", "1,3,5"),
+        help="Pin the scales (half-octaves, 0 is finest).",
+    ),
+    "orientations": click.option("--orientations", type=int, help="Pin the orientations: 2, 4 or 8."),
+    "phase_bits": click.option("--phase-bits", type=int, help="Pin the number of bits that binphase keeps."),
+    "weight_bits": click.option("--weight-bits", type=int, help="Pin the weight bits: 8, 4, 2 or 1."),
+    "template_bits": click.option("--template-bits", type=int, help="Pin the template bits: 8, 4, 2 or 1."),
+    "shifts": click.option(
+        "--shifts",
+        metavar="LIST",
+        callback=_numbers(",", "2,4 or none"),
+        help="Pin the training shifts, in pixels.",
+    ),
+}
+pin_options = gathered("pins", _pins, _PINS)
+export_pin_options = gathered(
+    "pins", _pins, _PINS | {"dims": click.option("--dims", type=int, help="Pin the dimensions.")}
+)
+
+METHOD_HELP = (
+    "gabor-bayes (the default), binphase, pca, lda, magun, magav, phangle, covun, bayes, gabor... See docs."
+)

@@ -1,0 +1,51 @@
+"""`edgeface export` and `edgeface update`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .options import budget_options, emit, export_pin_options, json_option
+
+if TYPE_CHECKING:
+    from edgeface_export import Pins
+
+
+@click.command()
+@click.argument("model", metavar="MODEL.npz")
+@click.option("-o", "--output", required=True, metavar="BUNDLE", help="The folder to write.")
+@budget_options
+@click.option("--empty", is_flag=True, help="Start with nobody enrolled.")
+@click.option("--force", is_flag=True, help="Replace a bundle even if its gallery has changed.")
+@export_pin_options
+@json_option
+def export(
+    model: str, output: str, limits: dict[str, Any], pins: "Pins", empty: bool, force: bool, as_json: bool
+) -> None:
+    """Build the best integer model that fits a budget. 1 KB is 1024 bytes."""
+    import edgeface_export
+
+    bundle = edgeface_export.export(model, output, pins=pins, empty=empty, force=force, **limits)
+    emit(
+        as_json,
+        bundle.manifest(),
+        f"{bundle.summary()}\nwrote     {output}, with {len(bundle.gallery.people)} people enrolled",
+    )
+
+
+@click.command()
+@click.argument("bundle")
+@budget_options
+@json_option
+def update(bundle: str, limits: dict[str, Any], as_json: bool) -> None:
+    """Change a bundle's capacity, threshold or storage, and renew its runtime.
+
+    The model and everyone enrolled stay. Options that are not given keep the bundle's values.
+    """
+    import edgeface_export
+
+    updated = edgeface_export.update(bundle, **limits)
+    emit(
+        as_json,
+        updated.manifest(),
+        f"{updated.summary()}\nupdated   {bundle}, keeping {len(updated.gallery.people)} people",
+    )

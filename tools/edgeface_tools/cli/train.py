@@ -1,0 +1,55 @@
+"""`edgeface train`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from .options import METHOD_HELP, emit, framing_options, json_option, settings_options, skip_option
+
+if TYPE_CHECKING:
+    from edgeface import Framing, Settings
+
+
+@click.command()
+@click.argument("photos")
+@click.option("-o", "--output", required=True, metavar="MODEL.npz", help="Where to write the model.")
+@click.option("--method", default="gabor-bayes", help=METHOD_HELP)
+@settings_options
+@framing_options
+@skip_option
+@json_option
+def train(
+    photos: str,
+    output: str,
+    method: str,
+    settings: "Settings",
+    framing: "Framing",
+    skip_unreadable: bool,
+    as_json: bool,
+) -> None:
+    """Train a float model on PHOTOS, a folder with one subfolder per person."""
+    import edgeface
+    from edgeface.duplicates import report_duplicates
+    from edgeface.methods import method_named
+
+    method_named(method).check(settings)
+    faces = edgeface.load_faces(photos, framing, skip_unreadable=skip_unreadable)
+    duplicates = report_duplicates(faces)
+    model = edgeface.train(faces, method=method, settings=settings)
+    model.save(output)
+    result = {
+        "model": output,
+        "method": method,
+        "people": len(faces.names),
+        "photos": len(faces),
+        "dims": model.projection.dims,
+        "skipped": faces.skipped,
+        "unused": faces.unused,
+        "duplicates": duplicates,
+    }
+    emit(
+        as_json,
+        result,
+        f"trained {method} on {len(faces)} photos of {len(faces.names)} people\n"
+        f"wrote {output}, which holds face crops: treat it as personal data",
+    )
