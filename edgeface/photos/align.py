@@ -24,20 +24,31 @@ def transform(points: Array, a: complex, b: complex) -> Array:
 
 def cut(image: Image.Image, a: complex, b: complex, side: int) -> Array:
     """A side x side picture whose pixel z shows the image at a * z + b. Edges repeat outwards."""
-    from scipy import ndimage
-
     # Reducing, then sampling twice as finely as the result, averages over each output pixel's area.
     reduction = max(1, int(abs(a) / 2))
-    step, origin = a / 2 / reduction, (b - a * (0.25 + 0.25j) + 0.5 + 0.5j) / reduction - (0.5 + 0.5j)
-    fine = ndimage.affine_transform(
-        np.asarray(image.reduce(reduction)),
-        [[step.real, step.imag], [-step.imag, step.real]],
-        (origin.imag, origin.real),
+    # Pillow counts from a pixel's corner, not its centre.
+    step, origin = a / 2 / reduction, (b + (1 - a) * (0.5 + 0.5j)) / reduction
+    corners = transform(2 * side * np.array([[0, 0], [0, 1], [1, 0], [1, 1]]), step, origin)
+    low, high = np.floor(corners.min(axis=0)).astype(int) - 1, np.ceil(corners.max(axis=0)).astype(int) + 1
+    origin -= complex(*low)
+    fine = _region(image, reduction, low, high).transform(
         (2 * side, 2 * side),
-        order=1,
-        mode="nearest",
+        Image.Transform.AFFINE,
+        (step.real, -step.imag, origin.real, step.imag, step.real, origin.imag),
+        Image.Resampling.BILINEAR,
     )
-    return np.asarray(Image.fromarray(fine).reduce(2))
+    return np.asarray(fine.reduce(2))
+
+
+def _region(image: Image.Image, reduction: int, low: Array, high: Array) -> Image.Image:
+    """A rectangle of the reduced image, at the cost of that rectangle alone. It may reach past the edges."""
+    last = (np.array(image.size) - 1) // reduction
+    columns, rows = (np.clip(np.arange(low[axis], high[axis]), 0, last[axis]) for axis in (0, 1))
+    box = np.minimum(
+        reduction * np.array([columns[0], rows[0], columns[-1] + 1, rows[-1] + 1]), image.size * 2
+    )
+    inside = np.asarray(image.reduce(reduction, tuple(box.tolist())))
+    return Image.fromarray(inside[rows - rows[0]][:, columns - columns[0]])
 
 
 def align(image: Image.Image, points: Array, side: int = CROP) -> Array:

@@ -1,8 +1,10 @@
 """Finding faces and their five landmarks with OpenCV's YuNet."""
 
 import hashlib
+import itertools
 import os
 import threading
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,15 +13,21 @@ from PIL import Image
 
 from ..arrays import Array, PathLike
 from ..errors import EdgefaceError, require
-from .align import cut, similarity, transform
+from .align import LANDMARKS, cut, similarity, transform
 
 REPOSITORY = "opencv/face_detection_yunet"
 FILE = "face_detection_yunet_2023mar.onnx"
 SHA256 = "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
 
 MIN_CONFIDENCE = 0.75
+_MARGIN = 32  # YuNet misses a face that touches the picture's edge
+_TILE, _OVERLAP = 1408, 128  # the network takes about 70 bytes a pixel, so larger pictures go in tiles
 _WINDOW = 160
-_WINDOW_EYES = np.array([[63.0, 68.0], [97.0, 68.0]])
+_WINDOW_POINTS = (LANDMARKS - (31.5, 33)) * 1.8 + (_WINDOW - 1) / 2
+_PASSES = 3
+# (zoom, shift) of the last windows. Landmarks depend on where the face falls on the network's grid,
+# and averaging over these halves that noise.
+_JITTERS = ((1, 2 + 6j), (1, -6 - 2j), (1.15, 6 - 6j), (1.15, -2 + 2j))
 _ALTERNATIVES = "If the photos are face crops already, pass --cropped."
 
 
@@ -30,6 +38,13 @@ class Detection:
 
     def scaled(self, factor: float) -> "Detection":
         return Detection(self.box * factor, (self.points + 0.5) * factor - 0.5)
+
+    def moved(self, x: float, y: float) -> "Detection":
+        return Detection(self.box + np.array([x, y, 0, 0]), self.points + np.array([x, y]))
+
+    def covers(self, other: "Detection") -> bool:
+        offset = other.box[:2] + other.box[2:] / 2 - self.box[:2]
+        return bool(np.all((offset > 0) & (offset < self.box[2:])))
 
     @property
     def area(self) -> float:
@@ -78,27 +93,50 @@ class Detector:
         rows = network.detect(self._cv2.cvtColor(grey, self._cv2.COLOR_GRAY2BGR))[1]
         return [] if rows is None else [Detection(row[:4], row[4:14].reshape(5, 2)) for row in rows]
 
-    def find(self, image: Image.Image, side: int) -> list[Detection]:
-        """Faces seen with the longer side reduced to at most `side`, largest first."""
-        factor = max(1.0, max(image.size) / side)
+    def _search(self, image: Image.Image, side: int) -> Iterator[Detection]:
+        factor = max(image.size) / side
         size = (max(1, round(image.width / factor)), max(1, round(image.height / factor)))
-        margin = 32  # YuNet misses a face that touches the picture's edge
-        found = self._run(np.pad(np.asarray(image.resize(size, Image.Resampling.BOX)), margin))
-        faces = [Detection(face.box - (margin, margin, 0, 0), face.points - margin) for face in found]
-        return sorted((face.scaled(factor) for face in faces), key=lambda face: -face.area)
+        grey = np.pad(np.asarray(image.resize(size, Image.Resampling.BOX)), _MARGIN)
+        starts = (range(0, max(1, length - _OVERLAP), _TILE - _OVERLAP) for length in grey.shape)
+        for y, x in itertools.product(*starts):
+            for face in self._run(grey[y : y + _TILE, x : x + _TILE]):
+                yield face.moved(x - _MARGIN, y - _MARGIN).scaled(factor)
+
+    def find(self, image: Image.Image, *sides: int) -> list[Detection]:
+        """Faces seen with the longer side reduced to each of `sides`, largest first."""
+        faces: list[Detection] = []
+        for side in sorted({min(side, max(image.size)) for side in sides}):
+            for face in sorted(self._search(image, side), key=lambda face: -face.area):
+                if not any(known.covers(face) for known in faces):
+                    faces.append(face)
+        return sorted(faces, key=lambda face: -face.area)
+
+    def _views(self, image: Image.Image, a: complex, b: complex) -> list[Array]:
+        """The landmarks in one window, and in its mirror image, which cancels the left-right bias."""
+        window = cut(image, a, b, _WINDOW)
+        views = [seen.points for seen in self._run(window)] + [
+            (seen.points * (-1, 1) + (_WINDOW - 1, 0))[[1, 0, 2, 4, 3]] for seen in self._run(window[:, ::-1])
+        ]
+        return [transform(points, a, b) for points in views if np.abs(points - _WINDOW_POINTS).mean() < 20]
 
     def refine(self, image: Image.Image, face: Detection) -> Array:
-        """The landmarks, found again upright and at a fixed size, so that resolution does not move them."""
-        left, right = face.points[:2] @ (1, 1j)
-        # The box gives a steadier size than the eyes do, which close up on a turned head.
-        half = np.sqrt(face.area) * 0.195 * np.exp(1j * np.angle(right - left))
-        eyes = (left + right) / 2 + np.array([-half, half])
-        a, b = similarity(_WINDOW_EYES, np.stack([eyes.real, eyes.imag], axis=1))
-        window = cut(image, a, b, _WINDOW)
-        # Averaging with the mirror image cancels the network's own left-right bias.
-        views = [seen.points for seen in self._run(window)] + [
-            (seen.points * (-1, 1) + (_WINDOW - 1, 0))[[1, 0, 2, 4, 3]]
-            for seen in self._run(np.ascontiguousarray(window[:, ::-1]))
-        ]
-        same = [points for points in views if np.abs(points[:2] - _WINDOW_EYES).max() < 24]
-        return transform(np.mean(same, axis=0), a, b) if same else face.points
+        """The landmarks, found again upright and at a fixed size, so tilt and size do not move them."""
+        points = face.points
+        a, b = similarity(_WINDOW_POINTS, points)
+        for _ in range(_PASSES):
+            points = np.mean(self._views(image, a, b) or [points], axis=0)
+            found = similarity(_WINDOW_POINTS, points)
+            tilt = float(np.angle(found[0] / a))
+            # The network reports only about half of a tilt, so the next window turns further.
+            a, b = _about_centre(*found, np.exp(0.6j * tilt))
+            if abs(tilt) < 0.04:
+                break
+        windows = (_about_centre(a, b + a * shift, zoom) for zoom, shift in _JITTERS)
+        return np.mean(
+            [view for window in windows for view in self._views(image, *window)] or [points], axis=0
+        )
+
+
+def _about_centre(a: complex, b: complex, factor: complex) -> tuple[complex, complex]:
+    """A window, turned or zoomed about its own centre."""
+    return a * factor, b + a * (1 - factor) * (_WINDOW - 1) * (0.5 + 0.5j)

@@ -21,8 +21,9 @@ from .landmarks import GRAPH_NODES, read_landmarks
 
 Photo = PathLike | Array
 
-# Longer sides to search at, until a face shows: the usual case, a face that fills the picture, far faces.
-SEARCH_SIDES = (640, 200, 1600, 4096)
+# Longer sides to search at. YuNet sees faces 20 to 300 pixels wide, so the first two cover a face that
+# fills the picture down to one 60 pixels wide in 12 megapixels. The last is tried only if they show none.
+NEAR_SIDES, FAR_SIDE = (256, 1344), 3200
 DOMINANT_AREA = 2.5  # a face this many times the area of every other is the photo's subject
 _SHARP_WIDTH = 96  # a face this wide holds all the detail that the crop can use
 
@@ -105,17 +106,12 @@ class Framing:
         return Shot(file, align(image, points[:2], self.side), faces=1, graph=graph)
 
     def _detect(self, file: str, load: Callable[[int], tuple[Image.Image, float]]) -> Shot:
-        image, reduction = load(SEARCH_SIDES[0])
-        searched = set()
-        for side in SEARCH_SIDES:
-            if reduction > 1 and side > max(image.size):
-                image, reduction = load(side)
-            side = min(side, max(image.size))
-            faces = [] if side in searched else self._detector.find(image, side)
-            if faces:
-                break
-            searched.add(side)
-        else:
+        image, reduction = load(max(NEAR_SIDES))
+        faces = self._detector.find(image, *NEAR_SIDES)
+        if not faces and max(image.size) * reduction > max(NEAR_SIDES):
+            image, reduction = load(FAR_SIDE) if reduction > 1 else (image, reduction)
+            faces = self._detector.find(image, FAR_SIDE)
+        if not faces:
             return Shot(file)
         face = faces[0].scaled(reduction)
         if reduction > 1 and faces[0].box[2] < _SHARP_WIDTH:
