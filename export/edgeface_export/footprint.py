@@ -39,14 +39,22 @@ def arena_data_bytes(shape: Shape, storage: Storage) -> int:
     return 4 * (shape.rows + shape.dims) + -(-scratch // 4) * 4
 
 
-def work_terms(shape: Shape, people: int) -> list[int]:
-    projection = shape.chunks * shape.rows
-    return [1, shape.stage.features, projection, shape.dims, people, people * shape.dims, *shape.stage.work]
+def work_terms(shape: Shape) -> list[int]:
+    """How often the loops from crop to embedding run."""
+    return [1, shape.stage.features, shape.chunks * shape.rows, shape.dims, *shape.stage.work]
 
 
-def estimated_instructions(shape: Shape, people: int) -> int:
-    costs = _measurements()["builds"][build_key(shape)]["instruction_costs"]
-    return round(sum(cost * term for cost, term in zip(costs, work_terms(shape, people), strict=True)))
+def gallery_terms(shape: Shape, storage: Storage) -> list[int]:
+    """How often the loops over a full gallery run."""
+    each = (1, shape.dims, shape.template_bytes, storage.name_bytes)
+    return [storage.pages, *(storage.people * count for count in each)]
+
+
+def estimated_instructions(shape: Shape, storage: Storage) -> int:
+    measured = _measurements()
+    costs = measured["builds"][build_key(shape)]["instruction_costs"] + measured["gallery_costs"]
+    terms = work_terms(shape) + gallery_terms(shape, storage)
+    return round(sum(cost * term for cost, term in zip(costs, terms, strict=True)))
 
 
 def estimated_ms(instructions: int) -> float:
@@ -66,7 +74,7 @@ class Footprint:
         return cls(
             {"code": build["code"], "model": shape.blob_bytes, "gallery": storage.pages * storage.page_size},
             {"crop": CROP * CROP, "arena": arena, "statics": build["statics"], "stack": build["stack"]},
-            estimated_instructions(shape, storage.people),
+            estimated_instructions(shape, storage),
         )
 
     @property

@@ -11,7 +11,7 @@ from edgeface.errors import EdgefaceError
 
 from .budget import Budget
 from .gallery import Gallery, Person, Template
-from .quantized import DeviceModel, Shape, Storage
+from .quantized import LIMIT, DeviceModel, Shape, Storage
 
 VERSION = 1
 MAX_IMAGE_BYTES = 64 << 20
@@ -79,9 +79,13 @@ def _record(person: Person, name_bytes: int) -> bytes:
     )
 
 
-def _person(record: bytes, template_bytes: int) -> Person:
+def _person(record: bytes, shape: Shape, damaged: EdgefaceError) -> Person:
     identity, step, photos = _RECORD.unpack_from(record)
-    end = _RECORD.size + template_bytes
+    if (
+        step * (2**shape.template_bits - 1) > 256 * LIMIT
+    ):  # no enrolment gives this, and scores would overflow
+        raise damaged
+    end = _RECORD.size + shape.template_bytes
     # Firmware may store any bytes as a name. They must survive being read and written again.
     name = record[end:].rstrip(b"\0").decode(errors="surrogateescape")
     return Person(identity, name, Template(record[_RECORD.size : end], step, photos))
@@ -116,6 +120,11 @@ def _valid_pages(image: bytes, page_size: int) -> dict[int, _Header]:
     }
 
 
+def _bears_a_mark(start: bytes, model_id: int) -> bool:
+    """Whether a page that starts so was written by this gallery. One flipped bit cannot hide both marks."""
+    return start[:4] == b"EFG" + bytes([VERSION]) or start[4:8] == model_id.to_bytes(4, "little")
+
+
 def has_layout(image: bytes, storage: Storage) -> bool:
     """Whether a device with this storage can use the image as it is."""
     headers = _valid_pages(image, storage.page_size).values()
@@ -145,16 +154,25 @@ def unpack_gallery(image: bytes, model: DeviceModel, source: PathLike) -> Galler
         check_version(source, header.version, VERSION)
         _check_model(source, header.model_id, model, "Use `edgeface device migrate OLD NEW --from PHOTOS`")
     newest = max(valid.values(), key=lambda header: header.sequence)
-    size = _RECORD.size + newest.template_bytes + newest.name_bytes
-    people = []
+    layouts = {(header.template_bytes, header.name_bytes) for header in valid.values()}
+    # If the newest page is damaged, an older header may not know the pages that the gallery grew into.
+    beyond = range(newest.pages * page_size, len(image), page_size)
+    if (
+        layouts != {(model.shape.template_bytes, newest.name_bytes)}
+        or not (newest.sequence and newest.next_id and newest.spare < newest.pages)
+        or any(_bears_a_mark(image[start : start + 8], newest.model_id) for start in beyond)
+    ):
+        raise damaged
+    size, people = record_bytes(model.shape, newest.name_bytes), []
     for page in set(range(newest.pages)) - {newest.spare}:
         if page not in valid or valid[page].people > _per_page(page_size, size):
             raise damaged
         starts = (page * page_size + _PAGE.size + slot * size for slot in range(valid[page].people))
-        people += [_person(image[start : start + size], newest.template_bytes) for start in starts]
-    if newest.template_bytes != model.shape.template_bytes:
+        people += [_person(image[start : start + size], model.shape, damaged) for start in starts]
+    gallery = Gallery(tuple(sorted(people, key=lambda person: person.id)), newest.next_id)
+    if not len(people) == len(gallery.by_name) == sum(0 < i < newest.next_id for i in gallery.by_id):
         raise damaged
-    return Gallery(tuple(sorted(people, key=lambda person: person.id)), newest.next_id)
+    return gallery
 
 
 def _single_flips(page: bytes) -> Iterator[int]:
@@ -190,4 +208,4 @@ def unpack_person(packet: bytes, model: DeviceModel, source: PathLike) -> Person
     _check_model(source, model_id, model, "Enrol this person from photos")
     if len(packet) < packet_bytes(model.shape, 1):
         raise damaged
-    return _person(packet[_PACKET.size : -4], model.shape.template_bytes)
+    return _person(packet[_PACKET.size : -4], model.shape, damaged)

@@ -32,7 +32,9 @@ FIRMWARE_FLAGS = (
     "-fomit-frame-pointer",
     "-fno-unwind-tables",
     "-ffunction-sections",
+    "-falign-loops=2",
 )
+_MOST_NAME_BYTES = 200  # so that one build serves every bundle
 _OPTIONAL = ("example.c", "ef_crop.c", "ef_selftest.c")
 _ENTRY_POINTS = (
     "board_flash board_init ef_embed ef_gallery_open ef_gallery_format ef_identify ef_verify ef_enroll_begin "
@@ -61,7 +63,12 @@ def _build(stage: Stage, weight_bits: int, compiler: list[str], flags: list[str]
     files = {name: text for name, text in files.items() if name not in _OPTIONAL} | {
         "board.c": resources.files(__package__).joinpath("board.c").read_bytes(),
         "edgeface_model.h": config_header(
-            {"STAGE": stage.KIND, "WEIGHT_BITS": weight_bits, "ARENA_BYTES": 1}
+            {
+                "STAGE": stage.KIND,
+                "WEIGHT_BITS": weight_bits,
+                "ARENA_BYTES": 1,
+                "NAME_BYTES": _MOST_NAME_BYTES,
+            }
         ),
         "firmware.ld": _LINKER_SCRIPT.encode(),
     }

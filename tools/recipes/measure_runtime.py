@@ -10,55 +10,88 @@ from scipy.optimize import nnls
 
 import edgeface_export
 from edgeface import METHODS, Settings, generated_faces
+from edgeface.arrays import Array
 from edgeface.files import write_atomically
 from edgeface.frontends import GaborJets
 from edgeface.frontends.base import grid
 from edgeface_export.budget import BITS, Budget
-from edgeface_export.footprint import build_key, work_terms
+from edgeface_export.footprint import build_key, gallery_terms, work_terms
 from edgeface_export.gallery_format import storage_for
-from edgeface_export.quantized import Shape
+from edgeface_export.quantized import Shape, Storage
 from edgeface_export.stages import STAGES, lower
 from edgeface_export.stages.base import Stage
 from edgeface_sim.measure import measure, random_model
 from edgeface_sim.toolchain import FIRMWARE_FLAGS, zig_version
 
 FACES = generated_faces(4, 3)
-RUNS = {1: 8, 2: 8, 3: 9, 4: 22, 5: 12}  # by stage: a few more than its estimate has terms
+RUNS = {1: 4, 2: 4, 3: 7, 4: 22, 5: 10}  # by stage: a few more than its estimate has independent terms
+GALLERY_RUNS = 16
 
 
 def every_stage() -> list[Stage]:
     fronts = [f for method in METHODS.values() for f in (method.front_end(Settings()), *method.alternatives)]
-    fronts.append(GaborJets(grid(4, 5), (0, 3, 7), 2))
+    fronts += [GaborJets(grid(4, 5), (0, 3, 7), 2), GaborJets(grid(2, 2), (1,), 4)]
+    fronts += [GaborJets(grid(3, 4), (1, 2, 5), waves, sigma=6.0, reach=2.5) for waves in (2, 8)]
     return list(dict.fromkeys(lower(front.adapted(FACES)).stage for front in fronts))
 
 
-def measure_build(stages: Sequence[Stage], weight_bits: int) -> tuple[str, dict[str, object]]:
-    rng, terms, results = np.random.default_rng(0), [], []
+def storage_of(shape: Shape, budget: Budget) -> Storage:
+    storage = storage_for(shape, budget)
+    assert storage is not None
+    return storage
+
+
+def fitted_costs(terms: Sequence[Sequence[int]], counts: Sequence[float]) -> tuple[Array, float]:
+    """The cost of each term, and the worst relative error."""
+    relative = np.array(terms) / np.array(counts)[:, None]
+    costs = nnls(relative, np.ones(len(relative)), maxiter=1000)[0]
+    return costs.round(3), np.abs(relative @ costs - 1).max()
+
+
+def measure_gallery() -> Array:
+    """Searching costs the same in every build, and shows best behind the smallest front end."""
+    rng, stage = np.random.default_rng(0), lower(GaborJets(grid(1, 1), (0,), 2)).stage
+    terms, counts = [], []
+    for run in range(GALLERY_RUNS):
+        shape = Shape(stage, int(rng.integers(8, 130)), 1, BITS[run % len(BITS)])
+        people, name_bytes = rng.integers((10, 12), (200, 90)).tolist()
+        storage = storage_of(shape, Budget(people=people, name_bytes=name_bytes, page_size=256 << run % 3))
+        terms.append([1, shape.dims, *gallery_terms(shape, storage)])
+        counts.append(measure(random_model(shape, storage), FACES.crops[0], every_call=False).instructions)
+    costs, error = fitted_costs(terms, counts)
+    click.echo(f"gallery: estimates within {error:.1%}")
+    return costs[2:]
+
+
+def measure_build(stages: Sequence[Stage], weight_bits: int, gallery: Array) -> tuple[str, dict[str, object]]:
+    rng, terms, counts, results = np.random.default_rng(0), [], [], []
     for run in range(RUNS[stages[0].KIND]):
-        shape = Shape(
-            stages[run % len(stages)], int(rng.integers(8, 130)), weight_bits, int(rng.choice(BITS))
-        )
-        storage = storage_for(shape, Budget(people=int(rng.integers(2, 80))))
-        assert storage is not None
-        terms.append(work_terms(shape, storage.people))
+        shape = Shape(stages[run % len(stages)], int(rng.integers(4, 160)), weight_bits, 4)
+        storage = storage_of(shape, Budget(people=2))
         model = random_model(shape, storage)
         results.append(measure(model, FACES.crops[run % len(FACES)], every_call=run < len(stages)))
-    relative = np.array(terms) / np.array([[result.instructions] for result in results])
-    costs = nnls(relative, np.ones(len(relative)), maxiter=1000)[0]
+        terms.append(work_terms(shape))
+        counts.append(results[-1].instructions - gallery @ gallery_terms(shape, storage))
+    costs, error = fitted_costs(terms, counts)
     build = {part: max(getattr(result, part) for result in results) for part in ("code", "statics", "stack")}
-    click.echo(f"{build_key(shape)}: {build}, estimates within {np.abs(relative @ costs - 1).max():.1%}")
-    return build_key(shape), build | {"instruction_costs": costs.round(3).tolist()}
+    click.echo(f"{build_key(shape)}: {build}, estimates within {error:.1%}")
+    return build_key(shape), build | {"instruction_costs": costs.tolist()}
 
 
 @click.command(help=__doc__)
 def main() -> None:
-    stages = every_stage()
+    stages, gallery = every_stage(), measure_gallery()
     builds = dict(
-        measure_build([s for s in stages if kind == s.KIND], bits) for kind in STAGES for bits in BITS
+        measure_build([s for s in stages if kind == s.KIND], bits, gallery)
+        for kind in STAGES
+        for bits in BITS
     )
     lines = ",\n".join(f"    {json.dumps(key)}: {json.dumps(build)}" for key, build in builds.items())
     compiler = json.dumps(f"{zig_version()} cc -mcpu=cortex_m4 {' '.join(FIRMWARE_FLAGS)}")
-    text = f'{{\n  "compiler": {compiler},\n  "builds": {{\n{lines}\n  }}\n}}\n'
+    text = (
+        f'{{\n  "compiler": {compiler},\n  "gallery_costs": {json.dumps(gallery.tolist())},\n'
+        f'  "builds": {{\n{lines}\n  }}\n}}\n'
+    )
     write_atomically(Path(edgeface_export.__file__).with_name("measurements.json"), text.encode())
 
 

@@ -7,9 +7,15 @@
 
 #if EF_STAGE == EF_STAGE_GABOR
 
-/* Quarters in the order even, odd in both, odd in x, odd in y. Edge pixels repeat outwards. */
-static void fold(const uint8_t *restrict image, int32_t side, int32_t x, int32_t y, int32_t half,
-                 int16_t *restrict folded)
+EF_PRIMITIVE uint32_t two_rows(const uint8_t *column, const int32_t *row)
+{
+    return column[row[0]] | (uint32_t)column[row[2]] << 16;
+}
+
+/* Quarters in the order even, odd in both, odd in x, odd in y, each column by column. Edge pixels repeat
+ * outwards. Two rows go at a time, in the halves of a word. */
+EF_PRIMITIVE void fold(const uint8_t *restrict image, int32_t side, int32_t x, int32_t y, int32_t half,
+                       int16_t *restrict folded)
 {
     int32_t quarter = half * half, rows[2 * EF_MAX_HALF];
     for (int32_t row = 0; row < half; row++) {
@@ -19,19 +25,20 @@ static void fold(const uint8_t *restrict image, int32_t side, int32_t x, int32_t
     for (int32_t column = 0; column < half; column++) {
         const uint8_t *left = image + (x - 1 - column < 0 ? 0 : x - 1 - column);
         const uint8_t *right = image + (x + column < side ? x + column : side - 1);
-        for (const int32_t *row = rows; row != rows + 2 * half; row += 2, folded++) {
-            int32_t sum_above = right[row[0]] + left[row[0]], slope_above = right[row[0]] - left[row[0]];
-            int32_t sum_below = right[row[1]] + left[row[1]], slope_below = right[row[1]] - left[row[1]];
-            folded[0] = (int16_t)(sum_below + sum_above);
-            folded[quarter] = (int16_t)(slope_below - slope_above);
-            folded[2 * quarter] = (int16_t)(slope_below + slope_above);
-            folded[3 * quarter] = (int16_t)(sum_below - sum_above);
+        for (const int32_t *row = rows; row != rows + 2 * half; row += 4, folded += 2) {
+            uint32_t left_above = two_rows(left, row), right_above = two_rows(right, row);
+            uint32_t left_below = two_rows(left, row + 1), right_below = two_rows(right, row + 1);
+            uint32_t above = left_above + right_above, below = left_below + right_below;
+            ef_put2(folded, below + above);
+            ef_put2(folded + 3 * quarter, ef_subtract2(below, above));
+            ef_put2(folded + quarter, ef_subtract2(right_below + left_above, left_below + right_above));
+            ef_put2(folded + 2 * quarter, ef_subtract2(right_below + right_above, left_below + left_above));
         }
     }
 }
 
 /* The default kernels' two sizes are unrolled, which saves a third of the instructions. */
-static int32_t dot(const int16_t *values, const int8_t *taps, uint32_t count)
+static inline int32_t dot(const int16_t *values, const int8_t *taps, uint32_t count)
 {
     if (count == 36)
         return ef_dot(values, taps, 36);
@@ -41,8 +48,8 @@ static int32_t dot(const int16_t *values, const int8_t *taps, uint32_t count)
     return count ? sum + ef_dot(values, taps, 4) : sum; /* an even square is 0 or 4 above a multiple of 16 */
 }
 
-void ef_bank(const uint8_t *image, int32_t side, int32_t x, int32_t y, int32_t half, const int8_t *kernels,
-             uint32_t waves, int16_t *folded, int32_t *responses)
+EF_PRIMITIVE void respond(const uint8_t *image, int32_t side, int32_t x, int32_t y, int32_t half,
+                          const int8_t *kernels, uint32_t waves, int16_t *restrict folded, int32_t *restrict responses)
 {
     uint32_t quarter = (uint32_t)(half * half);
     fold(image, side, x, y, half, folded);
@@ -57,6 +64,19 @@ void ef_bank(const uint8_t *image, int32_t side, int32_t x, int32_t y, int32_t h
         responses[2] = wave ? a - b : b;
         responses[3] = wave ? d - c : d;
     }
+}
+
+void ef_bank(const uint8_t *image, int32_t side, int32_t x, int32_t y, int32_t half, const int8_t *kernels,
+             uint32_t waves, int16_t *folded, int32_t *responses)
+{
+#ifndef __OPTIMIZE_SIZE__ /* with code to spare, the default kernels' sizes get loops of known length */
+    if (half == 4)
+        respond(image, side, x, y, 4, kernels, waves, folded, responses);
+    else if (half == 6)
+        respond(image, side, x, y, 6, kernels, waves, folded, responses);
+    else
+#endif
+        respond(image, side, x, y, half, kernels, waves, folded, responses);
 }
 
 #endif

@@ -14,9 +14,16 @@ void ef_project_chunk(ef_device *device)
 #if EF_STAGE == EF_STAGE_PHASE_BITS && EF_WEIGHT_BITS == 1 /* bits times bits is a count */
     uint32_t bits = 0;
     for (uint32_t pair = 0; pair < EF_CHUNK / 2; pair++)
-        bits |= (uint32_t)(chunk[2 * pair] | chunk[2 * pair + 1] << 16) << pair;
+        bits |= ef_get2(chunk + 2 * pair) << pair;
     for (uint32_t row = 0; row < rows; row++)
         sums[row] += ef_popcount(bits & *weights++);
+#elif EF_WEIGHT_BITS == 1 /* a bit only chooses, so four features go at a time */
+    uint32_t words[8];
+    EF_UNROLL
+    for (uint32_t k = 0; k < 8; k++)
+        words[k] = ef_get2(chunk + 2 * k) | ef_get2(chunk + 2 * k + 16) << 8;
+    for (uint32_t row = 0; row < rows; row++)
+        sums[row] = (int32_t)ef_add_chosen(words, *weights++, (uint32_t)sums[row]);
 #else
     for (uint32_t row = 0; row < rows; row++, weights += EF_WEIGHT_BITS) {
         int32_t sum = sums[row];

@@ -36,8 +36,10 @@ int32_t ef_front_check(const uint8_t *front, uint32_t size, uint32_t features)
 static void halve(const uint8_t *restrict image, uint32_t side, uint8_t *restrict out)
 {
     for (uint32_t y = 0; y < side / 2; y++, image += 2 * side, out += side / 2)
-        for (uint32_t x = 0; x < side / 2; x++)
-            out[x] = (uint8_t)((image[2 * x] + image[2 * x + 1] + image[side + 2 * x] + image[side + 2 * x + 1] + 2) / 4);
+        for (uint32_t x = 0; x < side / 2; x++) {
+            const uint8_t *block = image + 2 * x;
+            out[x] = (uint8_t)((block[0] + block[1] + block[side] + block[side + 1] + 2) / 4);
+        }
 }
 
 static void emit_jet(ef_device *device, int32_t *jet, uint32_t count, uint32_t total)

@@ -1,6 +1,8 @@
 /* Checking a blob and laying out the arena. Nothing after this needs a bounds check. */
 #include "ef_internal.h"
 
+EF_BEGIN_COLD
+
 static int is_power_of_two(uint32_t value, uint32_t most) { return value - 1 < most && !(value & (value - 1)); }
 
 static int check_header(const ef_header *model, const uint8_t *blob, size_t size)
@@ -10,7 +12,7 @@ static int check_header(const ef_header *model, const uint8_t *blob, size_t size
         return error;
     if (model->size > size || model->size < sizeof *model || model->crc != ef_crc(0, blob + 8, model->size - 8))
         return EF_ERR_CORRUPT;
-    if (model->stage != EF_STAGE || model->weight_bits != EF_WEIGHT_BITS)
+    if (model->stage != EF_STAGE || model->weight_bits != EF_WEIGHT_BITS || model->name_bytes > EF_NAME_BYTES)
         return EF_ERR_MODEL;
     int sane = model->dims - 1u < EF_MAX_DIMS && model->features - 1u < 8192 && model->front_bytes % 4 == 0 &&
                is_power_of_two(model->template_bits, 8) && is_power_of_two(model->write_size, 256) &&
@@ -52,7 +54,7 @@ int ef_init(ef_device **result, void *arena, size_t arena_size, const void *blob
     int32_t front_scratch = ef_front_check(device->front, model->front_bytes, model->features);
     if (front_scratch < 0 || model->people > device->per_page * (model->pages - 1u))
         return EF_ERR_CORRUPT;
-    uint32_t scratch = ef_align(2 * device->record_bytes) + model->write_size;
+    uint32_t scratch = ef_align(2 * device->record_bytes) + ef_align(model->write_size);
     if (scratch < (uint32_t)front_scratch)
         scratch = (uint32_t)front_scratch;
     if (arena_size - sizeof *device < 4 * (rows + model->dims) + scratch)
@@ -63,3 +65,5 @@ int ef_init(ef_device **result, void *arena, size_t arena_size, const void *blob
     *result = device;
     return EF_OK;
 }
+
+EF_END_COLD

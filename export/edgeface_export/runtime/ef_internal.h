@@ -8,6 +8,15 @@
 #error "edgeface reads its formats in place, so it needs a little-endian target"
 #endif
 
+/* Around code that hardly runs for a face: clang then makes it smaller still than -Os does. */
+#if defined(__clang__) && defined(__OPTIMIZE_SIZE__)
+#define EF_BEGIN_COLD _Pragma("clang attribute push(__attribute__((minsize)), apply_to = function)")
+#define EF_END_COLD _Pragma("clang attribute pop")
+#else
+#define EF_BEGIN_COLD
+#define EF_END_COLD
+#endif
+
 #define EF_STAGE_PIXELS 1
 #define EF_STAGE_PATCHES 2
 #define EF_STAGE_SPECTRUM 3

@@ -1,6 +1,8 @@
 /* Deciding who a crop shows. */
 #include "ef_internal.h"
 
+EF_BEGIN_COLD
+
 /* Search everyone, or only person `only`. Equal scores go to the smaller id. */
 static int search(ef_device *device, const uint8_t *crop, int32_t only, int32_t threshold, ef_result *result)
 {
@@ -38,3 +40,5 @@ int ef_verify(ef_device *device, const uint8_t *crop, int32_t id, ef_result *res
     /* Id 0 is nobody, and must not turn into "anybody". */
     return search(device, crop, id ? id : -1, device->model.verify, result);
 }
+
+EF_END_COLD

@@ -1,6 +1,8 @@
 /* Enrolling, naming, removing and moving people. */
 #include "ef_internal.h"
 
+EF_BEGIN_COLD
+
 #define PACKET_HEADER 8 /* magic and model id; then a record and a checksum */
 
 static uint8_t *name_field(const ef_device *device)
@@ -161,3 +163,5 @@ int ef_import_person(ef_device *device, const uint8_t *packet, size_t size, int3
     ef_copy(device->scratch, packet + PACKET_HEADER, device->record_bytes);
     return ef_append(device, id);
 }
+
+EF_END_COLD

@@ -21,15 +21,66 @@
 #define EF_PRIMITIVE static inline
 #endif
 
-#ifdef EF_ARM_DSP
+#if defined(EF_ARM_DSP) || defined(EF_SSE2)
 typedef int32_t __attribute__((may_alias)) ef_word;
 #endif
 
-/* sum + pair[0] * (low half of weights) + pair[1] * (high half). `pair` is 4-byte aligned. */
+/* Two neighbouring values as the halves of a word, and back. Every `pair` is 4-byte aligned. */
+EF_PRIMITIVE uint32_t ef_get2(const int16_t *pair)
+{
+#if defined(EF_ARM_DSP) || defined(EF_SSE2)
+    return (uint32_t)(*(const ef_word *)(const void *)pair);
+#else
+    return (uint16_t)pair[0] | (uint32_t)(uint16_t)pair[1] << 16;
+#endif
+}
+
+EF_PRIMITIVE void ef_put2(int16_t *pair, uint32_t halves)
+{
+#if defined(EF_ARM_DSP) || defined(EF_SSE2)
+    *(ef_word *)(void *)pair = (int32_t)halves;
+#else
+    pair[0] = (int16_t)halves;
+    pair[1] = (int16_t)(halves >> 16);
+#endif
+}
+
+/* Subtract half by half. The halves of `a` and `b` are below 32768. */
+EF_PRIMITIVE uint32_t ef_subtract2(uint32_t a, uint32_t b)
+{
+#ifdef EF_ARM_DSP
+    return (uint32_t)__ssub16((int32_t)a, (int32_t)b);
+#else
+    return (a + 0x8000u - b) ^ 0x8000u; /* the low half never borrows from the high one */
+#endif
+}
+
+/* sum + the chosen ones of 32 bytes: bit k of byte j of `choices` chooses byte j of words[k]. */
+EF_PRIMITIVE uint32_t ef_add_chosen(const uint32_t *words, uint32_t choices, uint32_t sum)
+{
+#ifdef EF_ARM_DSP
+    EF_UNROLL
+    for (int32_t k = 7; k >= 0; k--) {
+        choices = __uadd8(choices, choices); /* each byte's top bit carries into the flags that SEL reads */
+        sum = __usada8(__sel(words[k], 0), 0, sum);
+    }
+    return sum;
+#else
+    uint32_t halves = 0;
+    EF_UNROLL
+    for (uint32_t k = 0; k < 8; k++) {
+        uint32_t chosen = words[k] & (choices >> k & 0x01010101u) * 255;
+        halves += (chosen & 0x00FF00FFu) + (chosen >> 8 & 0x00FF00FFu);
+    }
+    return sum + (halves & 0xFFFF) + (halves >> 16);
+#endif
+}
+
+/* sum + pair[0] * (low half of weights) + pair[1] * (high half). */
 EF_PRIMITIVE int32_t ef_mac2(const int16_t *pair, uint32_t weights, int32_t sum)
 {
 #ifdef EF_ARM_DSP
-    return __smlad(*(const ef_word *)(const void *)pair, (int32_t)weights, sum);
+    return __smlad((int32_t)ef_get2(pair), (int32_t)weights, sum);
 #else
     return sum + pair[0] * (int32_t)(weights & 0xFFFF) + pair[1] * (int32_t)(weights >> 16);
 #endif

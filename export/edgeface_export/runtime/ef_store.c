@@ -5,6 +5,8 @@
  * power cut before it leaves the old gallery, and one after it the new. */
 #include "ef_internal.h"
 
+EF_BEGIN_COLD
+
 #define NO_PAGE 0xFFFFu
 
 enum { PAGE_VALID, PAGE_BLANK, PAGE_INVALID };
@@ -128,9 +130,15 @@ static int mount(ef_device *device)
 {
     ef_page seen, *newest = &device->newest;
     uint32_t invalid[2] = {NO_PAGE, NO_PAGE}, found = 0; /* the first two */
+    uint32_t last = 0;                                   /* that the gallery has written */
     newest->sequence = 0;
     for (uint32_t page = 0; page < device->model.pages; page++) {
-        if (inspect(device, page, &seen) != PAGE_VALID) {
+        seen.model_id = device->model.model_id; /* if the page cannot be read */
+        int state = inspect(device, page, &seen);
+        /* One flipped bit cannot hide both marks. */
+        if (seen.model_id == device->model.model_id || !ef_check_magic((const uint8_t *)&seen, 'G'))
+            last = page;
+        if (state != PAGE_VALID) {
             if (found < 2)
                 invalid[found++] = page;
             continue;
@@ -141,7 +149,8 @@ static int mount(ef_device *device)
         if (seen.sequence > newest->sequence)
             ef_copy(newest, &seen, sizeof seen);
     }
-    if (!newest->sequence || invalid[invalid[0] == newest->spare] < newest->pages)
+    /* If the newest page is damaged, an older header may not know the pages that the gallery grew into. */
+    if (!newest->sequence || last >= newest->pages || invalid[invalid[0] == newest->spare] < newest->pages)
         return EF_ERR_CORRUPT;
     /* A cut after a commit leaves the replaced page behind, and with it a removed person. */
     return inspect(device, newest->spare, &seen) == PAGE_BLANK ? EF_OK : erase(device, newest->spare);
@@ -245,3 +254,5 @@ int ef_append(ef_device *device, int32_t *id)
     ef_put16(device->scratch, (uint32_t)*id);
     return rewrite(device, roomy, ~0u, 1);
 }
+
+EF_END_COLD

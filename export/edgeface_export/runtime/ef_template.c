@@ -37,6 +37,8 @@ int32_t ef_score(const ef_device *device)
     return 10000 - (int32_t)(squares / 200);
 }
 
+EF_BEGIN_COLD
+
 /* Average the enrolled photos with those that the record already stands for, and store the result. */
 void ef_merge(ef_device *device)
 {
@@ -68,3 +70,5 @@ void ef_merge(ef_device *device)
     ef_put16(record + 2, (uint32_t)ef_clamp(step, 0, bits > 2 ? 256 * EF_LIMIT / levels : 65535));
     record[4] = (uint8_t)ef_clamp(photos, 0, 255);
 }
+
+EF_END_COLD

@@ -1,6 +1,8 @@
 /* Bytes, checksums and lengths. */
 #include "ef_internal.h"
 
+EF_BEGIN_COLD
+
 void ef_copy(void *to, const void *from, uint32_t size)
 {
     /* volatile keeps compilers from turning the loop into a call to the C library. */
@@ -63,3 +65,5 @@ void ef_set_length(int32_t *values, uint32_t count, int32_t length)
     for (uint32_t i = 0; i < count; i++)
         values[i] = values[i] * length / norm;
 }
+
+EF_END_COLD
