@@ -10,6 +10,8 @@ from PIL import Image
 from .arrays import CROP, Array
 from .errors import EdgefaceError
 
+THUMBNAIL = 24
+
 
 @dataclass(frozen=True)
 class Faces:
@@ -22,6 +24,7 @@ class Faces:
     source: str = "the given arrays"
     skipped: int = 0  # files that are not images
     unused: tuple[str, ...] = ()  # photos that gave no crop, each with the reason
+    thumbnails: Array | None = None  # of the whole photos, which show copies better than crops do
 
     @classmethod
     def from_arrays(cls, images: Array | Sequence[Array], names: Sequence[object] | Array) -> Self:
@@ -49,6 +52,7 @@ class Faces:
             names=tuple(self.names[label] for label in present),
             files=tuple(self.files[i] for i in indices),
             graphs=None if self.graphs is None else self.graphs[indices],
+            thumbnails=None if self.thumbnails is None else self.thumbnails[indices],
         )
 
 
@@ -64,3 +68,8 @@ def as_image(array: Array) -> Image.Image:
 
 def resized(image: Image.Image, side: int = CROP) -> Array:
     return np.asarray(image.resize((side, side), Image.Resampling.BOX))
+
+
+def thumbnail(image: Image.Image) -> Array:
+    """Unlike the box filter of `resized`, this one gives the same pixels from any size of a picture."""
+    return np.asarray(image.resize((THUMBNAIL, THUMBNAIL), Image.Resampling.BICUBIC, reducing_gap=8))

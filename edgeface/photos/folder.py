@@ -106,6 +106,7 @@ def faces_of(album: Album, source: PathLike, framing: Framing, *, skip_unreadabl
         source=str(source),
         skipped=album.skipped,
         unused=tuple(filter(None, reasons)),
+        thumbnails=None if shots[0].thumbnail is None else np.array([shot.thumbnail for shot in shots]),
     )
 
 

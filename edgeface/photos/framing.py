@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import cpu_count
 
@@ -11,7 +11,7 @@ from PIL import Image
 
 from ..arrays import CROP, Array, PathLike
 from ..errors import EdgefaceError
-from ..faces import as_image, resized
+from ..faces import as_image, resized, thumbnail
 from ..progress import track
 from ..tables import ByPath
 from .align import LANDMARKS, align, similarity, transform
@@ -39,6 +39,7 @@ class Shot:
     dominant: bool = True
     box: Array | None = None  # x, y, width, height in the upright photo
     graph: Array | None = None
+    thumbnail: Array | None = None  # of the whole photo
 
 
 @dataclass(frozen=True)
@@ -82,12 +83,14 @@ class Framing:
 
         try:
             if self.landmarks:
-                return self._from_points(file, load()[0])
+                image = load()[0]
+                return replace(self._from_points(file, image), thumbnail=thumbnail(image))
             if not self.cropped:
                 return self._detect(file, load)
             if isinstance(photo, np.ndarray) and photo.shape == (self.side,) * 2 and photo.dtype == np.uint8:
                 return Shot(file, photo, faces=1)
-            return Shot(file, resized(load(8 * self.side)[0], self.side), faces=1)
+            image = load(8 * self.side)[0]
+            return Shot(file, resized(image, self.side), faces=1, thumbnail=thumbnail(image))
         except EdgefaceError as error:
             return Shot(file, error=error)
 
@@ -113,9 +116,9 @@ class Framing:
             faces = self._detector.find(image, FAR_SIDE)
         if not faces:
             return Shot(file)
-        face = faces[0].scaled(reduction)
+        face, whole = faces[0].scaled(reduction), thumbnail(image)
         if reduction > 1 and faces[0].box[2] < _SHARP_WIDTH:
             image, reduction = load(int(max(image.size) * _SHARP_WIDTH / faces[0].box[2]))
         crop = align(image, self._detector.refine(image, face.scaled(1 / reduction)), self.side)
         dominant = len(faces) == 1 or faces[0].area >= DOMINANT_AREA * faces[1].area
-        return Shot(file, crop, faces=len(faces), dominant=dominant, box=face.box)
+        return Shot(file, crop, faces=len(faces), dominant=dominant, box=face.box, thumbnail=whole)
