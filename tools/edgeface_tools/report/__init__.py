@@ -1,1 +1,1 @@
-"""The accuracy-against-footprint report."""
+"""Accuracy against footprint: how much memory does my accuracy need?"""

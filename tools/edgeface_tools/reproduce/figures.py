@@ -2,20 +2,15 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from edgeface.arrays import Array
-from edgeface.errors import require
+
+from ..plotting import MARKERS, plotting
 
 _PANELS_ACROSS = 3
-_MARKERS = "ov^sDxP"  # for readers who cannot tell the colours apart
-
-
-def plotting() -> ModuleType:
-    return require("matplotlib.figure", "plots", "Drawing the papers' figures")
 
 
 def _png(figure: Any) -> bytes:
@@ -31,7 +26,7 @@ def curves(panels: Sequence[tuple[str, Mapping[str, Sequence[float]]]], x_label:
     figure = plotting().Figure((3.5 + 3.8 * across, 1 + 3.4 * down), layout="constrained")
     for number, (title, named) in enumerate(panels, 1):
         axes = figure.add_subplot(down, across, number, xlabel=x_label, ylabel=y_label)
-        for (name, shares), marker in zip(named.items(), _MARKERS, strict=False):
+        for (name, shares), marker in zip(named.items(), MARKERS, strict=False):
             x, every = np.arange(len(shares)) + 1, max(1, len(shares) // 10)
             axes.plot(x, 100 * np.array(shares), marker=marker, markevery=every, markersize=4, label=name)
         axes.set_title(title, parse_math=False)  # a subset's name is the user's text, not a formula

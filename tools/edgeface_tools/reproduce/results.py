@@ -8,8 +8,8 @@ from edgeface.arrays import PathLike
 from edgeface.files import check_replaceable, replacing_folder
 
 from .. import runs
+from ..plotting import plotting
 from .comparison import Outcomes, Row, rates_csv
-from .figures import plotting
 from .protocol import Protocol
 
 # Either paper's files, so that a folder never mixes two experiments.
