@@ -12,6 +12,7 @@ from .quantized import TOP_SCORE, Thresholds
 
 MIN_PEOPLE = 10  # fewer strangers than this say too little about the next one
 _TAIL_SHARE = 0.1
+_DOUBT = 0.3  # beyond what was seen, the tail is taken to fall this much more slowly
 _STRICT_FLOOR = 8000
 _STRICT_BLIND = 9000  # with no second photo of anyone, there is nothing to measure
 _NORMAL = NormalDist()
@@ -31,6 +32,7 @@ class Tail(msgspec.Struct, frozen=True):
 
     centre: float
     spread: float
+    reach: float  # the normal deviate of the rarest event that the scores could have shown
 
     @classmethod
     def fitted(cls, scores: Array, people: int) -> "Tail":
@@ -38,11 +40,13 @@ class Tail(msgspec.Struct, frozen=True):
         deviates = [-_NORMAL.inv_cdf(share) for share in shares]
         spread, centre = np.polyfit(deviates, np.quantile(_closeness(scores), 1 - shares), 1)
         spread = max(float(spread), 1e-3)
+        reach = -_NORMAL.inv_cdf(1 / len(scores))
         # The tail of few people is uncertain, and erring low costs more than erring high gains.
-        return cls(round(float(centre) + spread / math.sqrt(people), 5), round(spread, 5))
+        return cls(round(float(centre) + spread / math.sqrt(people), 5), round(spread, 5), round(reach, 5))
 
     def share_above(self, score: int) -> float:
-        return _NORMAL.cdf((self.centre - float(_closeness(score))) / self.spread)
+        deviate = (float(_closeness(score)) - self.centre) / self.spread
+        return _NORMAL.cdf(-deviate + _DOUBT * max(0.0, deviate - self.reach))
 
 
 class Calibration(msgspec.Struct, frozen=True):
