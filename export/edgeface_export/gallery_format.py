@@ -128,8 +128,8 @@ def _bears_a_mark(start: bytes, model_id: int) -> bool:
 def has_layout(image: bytes, storage: Storage) -> bool:
     """Whether a device with this storage can use the image as it is."""
     headers = _valid_pages(image, storage.page_size).values()
-    same_names = {header.name_bytes for header in headers} == {storage.name_bytes}
-    return same_names and len(image) == storage.pages * storage.page_size
+    usable = [header.name_bytes == storage.name_bytes and header.pages <= storage.pages for header in headers]
+    return bool(usable) and all(usable) and len(image) == storage.pages * storage.page_size
 
 
 def _check_model(source: PathLike, model_id: int, model: DeviceModel, way_forward: str) -> None:
@@ -176,7 +176,7 @@ def unpack_gallery(image: bytes, model: DeviceModel, source: PathLike) -> Galler
 
 
 def _single_flips(page: bytes) -> Iterator[int]:
-    """The bit whose flip would explain a page's checksum. CRC-32 tells one flip from two at these sizes."""
+    """The bit whose flip would explain a page's checksum. At these sizes there is at most one."""
     syndrome, effect = zlib.crc32(page) ^ _RESIDUE, 1
     for bit in reversed(range(8 * len(page))):
         effect = effect >> 1 ^ (0xEDB88320 if effect & 1 else 0)

@@ -1,19 +1,20 @@
 """The simulated device: a bundle, an engine and a gallery."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from edgeface.arrays import Array, PathLike
+from edgeface.arrays import CROP, Array, PathLike
 from edgeface.errors import EdgefaceError
 from edgeface.faces import Faces
 from edgeface.metrics import Outcome, truth_of
 from edgeface.photos.folder import Album, read_album
 from edgeface.photos.framing import Framing, Photo, Shot
 from edgeface.progress import track
-from edgeface_export.bundle import GALLERY, Bundle, read_manifest
+from edgeface_export.bundle import GALLERY, MANIFEST, Bundle, read_manifest
 from edgeface_export.gallery import LAST_ID, Person, checked_name, normal_name
 from edgeface_export.gallery_format import pack_person, unpack_person
 from edgeface_export.graphs import FLAWS, STATUSES
@@ -52,7 +53,7 @@ def _reason(flaws: int) -> str | None:
     return next((flaw for bit, flaw in enumerate(FLAWS) if flaws >> bit & 1), None) if flaws else None
 
 
-def _engine(name: str, bundle: Bundle, claims: tuple[int, int]) -> Engine:
+def _engine(name: str, bundle: Bundle, manifest: Mapping[str, Any]) -> Engine:
     if name not in ENGINES:
         raise EdgefaceError(f"there is no engine {name!r}; choose from {', '.join(ENGINES)}")
     if name == "onnx":
@@ -61,7 +62,14 @@ def _engine(name: str, bundle: Bundle, claims: tuple[int, int]) -> Engine:
         return OnnxEngine(bundle)
     from .c_engine import CEngine
 
-    return CEngine.on_host(bundle.model) if name == "c" else CEngine.on_cortex_m4(bundle.model, *claims)
+    if name == "c":
+        return CEngine.on_host(bundle.model)
+    flash, ram = manifest.get("flash_bytes"), manifest.get("ram_bytes")
+    if not (isinstance(flash, int) and isinstance(ram, int) and 0 < flash < 2**26 and 0 < ram < 2**26):
+        raise EdgefaceError(
+            f"{MANIFEST}: needs flash_bytes and ram_bytes below 64 MB; `edgeface update BUNDLE` rewrites it"
+        )
+    return CEngine.on_cortex_m4(bundle.model, flash, ram)
 
 
 def album_of(faces: Faces) -> Album:
@@ -90,7 +98,7 @@ class Device:
             )
         framing = framing or Framing()
         self.framing = replace(framing, cropped=framing.cropped or self.bundle.provenance.cropped)
-        self.engine = _engine(engine, self.bundle, (self.manifest["flash_bytes"], self.manifest["ram_bytes"]))
+        self.engine = _engine(engine, self.bundle, self.manifest)
         self._store = Store(self.engine, self.bundle, Path(state) if state else own, own)
 
     def people(self) -> tuple[Person, ...]:
@@ -212,6 +220,11 @@ class Device:
         self, shots: Sequence[Shot], only: Person | None = None, *, counted: bool = False
     ) -> list[Result]:
         crops: list[Array] = [shot.crop for shot in shots if shot.crop is not None]
+        for crop in crops:
+            if crop.shape != (CROP, CROP) or crop.dtype != np.uint8:  # the C runtime would read past it
+                raise EdgefaceError(
+                    f"a device reads {CROP}x{CROP} uint8 crops; got {crop.dtype} {crop.shape}"
+                )
         rows = iter(self.engine.search(np.array(crops), only, counted=counted).rows() if crops else ())
         by_id, results = self.engine.gallery.by_id, []
         for shot in shots:

@@ -59,6 +59,13 @@ def elf_sections(path: Path) -> tuple[dict[str, bytes], dict[str, int]]:
         return sections, {s.name: s["st_value"] for s in elf.get_section_by_name(".symtab").iter_symbols()}
 
 
+def _fault(cause: str) -> EdgefaceError:
+    return EdgefaceError(
+        f"the emulated Cortex-M4 faulted: {cause}. It has only the flash and RAM that manifest.json claims; "
+        "`edgeface update BUNDLE` renews those figures"
+    )
+
+
 class CortexM4:
     """Only the claimed flash and RAM exist. The stack is at the bottom of RAM, so its overflow faults too.
 
@@ -111,9 +118,7 @@ class CortexM4:
     def place(self, region: Region, data: bytes) -> int:
         free = self._free[region]
         if len(data) > len(free):
-            raise EdgefaceError(
-                f"the emulated Cortex-M4 faulted: its {region} is smaller than the bundle needs"
-            )
+            raise _fault(f"its {region} is smaller than the bundle needs")
         self.write(free.start, data)
         self._free[region] = free[-(-len(data) // 4) * 4 :]
         return free.start
@@ -125,18 +130,17 @@ class CortexM4:
         self._cpu.mem_write(address, data)
 
     def call(self, function: str, *arguments: int) -> int:
+        self._fault = None
         for index, argument in enumerate(arguments):
-            self._cpu.reg_write(self._registers.UC_ARM_REG_R0 + index, argument)
+            self._cpu.reg_write(self._registers.UC_ARM_REG_R0 + index, argument & 0xFFFF_FFFF)
         self._cpu.reg_write(self._registers.UC_ARM_REG_SP, self._RAM + self._stack)
         self._cpu.reg_write(self._registers.UC_ARM_REG_LR, self._RETURN | 1)
         try:
             self._cpu.emu_start(self._symbols[function] | 1, self._RETURN)
         except self._unicorn.UcError as error:
-            raise EdgefaceError(f"the emulated Cortex-M4 faulted in {function}: {error}") from error
+            raise _fault(f"in {function}: {error}") from error
         if self._fault is not None:
-            raise EdgefaceError(
-                f"the emulated Cortex-M4 faulted in {function}: {self._fault:#x} is out of bounds"
-            )
+            raise _fault(f"in {function}: {self._fault:#x} is out of bounds")
         return int(self._cpu.reg_read(self._registers.UC_ARM_REG_R0))
 
     def counted_call(self, function: str, *arguments: int) -> int:

@@ -18,7 +18,7 @@ class Store:
 
     def __init__(self, engine: Engine, bundle: Bundle, path: Path | None, start_from: Path | None) -> None:
         self._engine, self._bundle, self.path = engine, bundle, path
-        self._seen: tuple[int, ...] | None = None
+        self._seen: bytes | None = None  # the image that the engine holds
         if path is None:
             engine.load(pack_gallery(bundle.gallery, bundle.model), bundle.gallery)
         elif path != start_from and not path.exists():
@@ -32,10 +32,12 @@ class Store:
         """Pick up another process's change, so that a removed person stops matching at once."""
         if self.path is None:
             return
-        status = self.path.stat()
-        stamp = (status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size)
-        if stamp != self._seen:
-            image, capacity = read_image(self.path), self._bundle.model.storage.people
+        if not self.path.is_file():
+            cause = "is a folder" if self.path.is_dir() else "no such file"
+            raise EdgefaceError(f"{self.path}: {cause}; expected a gallery")
+        image = read_image(self.path)  # file times are too coarse to show every change
+        if image != self._seen:
+            capacity = self._bundle.model.storage.people
             gallery = unpack_gallery(image, self._bundle.model, self.path)
             if len(gallery.people) > capacity:
                 raise EdgefaceError(
@@ -43,7 +45,7 @@ class Store:
                     "raise that with `edgeface update BUNDLE --people N`"
                 )
             self._engine.load(image, gallery)
-            self._seen = stamp
+            self._seen = image
 
     @contextmanager
     def changing(self) -> Iterator[None]:
@@ -52,12 +54,13 @@ class Store:
             yield
             return
         with gallery_lock(self.path):
-            self._seen = None
             self.refresh()
-            before, self._seen = self._engine.gallery, None
+            before, seen, self._seen = self._engine.gallery, self._seen, None
             yield
             if self._engine.gallery != before:
-                save_image(self.path, self._engine.image())
+                seen = self._engine.image()
+                save_image(self.path, seen)
+            self._seen = seen
 
 
 def save_image(path: Path, image: bytes) -> None:

@@ -34,6 +34,7 @@ FIRMWARE_FLAGS = (
     "-ffunction-sections",
     "-falign-loops=2",
 )
+_LINK_FLAGS = ("-g", "-Wl,-T,firmware.ld", "-Wl,--gc-sections", "-DBOARD_APART")
 _MOST_NAME_BYTES = 200  # so that one build serves every bundle
 _OPTIONAL = ("example.c", "ef_crop.c", "ef_selftest.c")
 _ENTRY_POINTS = (
@@ -58,7 +59,8 @@ def _zig(purpose: str) -> list[str]:
     return [sys.executable, "-m", "ziglang", "cc"]
 
 
-def _build(stage: Stage, weight_bits: int, compiler: list[str], flags: list[str], identity: str) -> Path:
+def build(stage: Stage, weight_bits: int, compiler: list[str], flags: list[str], identity: str) -> Path:
+    """The runtime with the simulated board. `identity` tells this compiler from others in the cache."""
     files = {name: text for name, text in runtime_files(stage).items() if name.endswith((".c", ".h"))}
     files = {name: text for name, text in files.items() if name not in _OPTIONAL} | {
         "board.c": resources.files(__package__).joinpath("board.c").read_bytes(),
@@ -81,7 +83,7 @@ def _build(stage: Stage, weight_bits: int, compiler: list[str], flags: list[str]
         for name, text in files.items():
             Path(folder, name).write_bytes(text)
         sources = sorted(name for name in files if name.endswith(".c"))
-        command = [*compiler, "-std=c99", "-Wall", "-Wextra", *flags, *sources, "-o", "runtime.out"]
+        command = [*compiler, "-std=c99", "-Wall", "-Wextra", *sources, *flags, "-o", "runtime.out"]
         run = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
         if run.returncode:
             raise EdgefaceError(
@@ -104,7 +106,7 @@ def host_library(stage: Stage, weight_bits: int) -> Path:
     # The build is tuned to this processor, so a cache shared between machines must tell them apart.
     processor = (platform.machine(), np.show_config(mode="dicts")["SIMD Extensions"])
     tuning = ["-march=native"] if platform.machine().lower() in ("x86_64", "amd64") else []
-    return _build(
+    return build(
         stage, weight_bits, compiler, ["-O3", *tuning, "-shared", "-fPIC"], repr((system, processor))
     )
 
@@ -112,5 +114,16 @@ def host_library(stage: Stage, weight_bits: int) -> Path:
 def firmware(stage: Stage, weight_bits: int, target: str = "cortex-m4") -> Path:
     """An ELF whose `.runtime` section is every call in edgeface.h but the two optional ones."""
     compiler = _zig(f"Building for {target}")
-    link = ["-nostdlib", "-g", "-Wl,-T,firmware.ld", "-Wl,--gc-sections", "-DBOARD_APART"]
-    return _build(stage, weight_bits, compiler, [*TARGETS[target], *FIRMWARE_FLAGS, *link], zig_version())
+    libraries = [] if target == "cortex-m0+" else ["-nostdlib"]  # an M0+ divides with the compiler's routines
+    flags = [*TARGETS[target], *FIRMWARE_FLAGS, *_LINK_FLAGS, *libraries]
+    return build(stage, weight_bits, compiler, flags, zig_version())
+
+
+def gcc_firmware(stage: Stage, weight_bits: int, cpu: str = "cortex-m4") -> Path:
+    """The same from arm-none-eabi-gcc, for a second opinion."""
+    compiler = shutil.which("arm-none-eabi-gcc")
+    if not compiler:
+        raise EdgefaceError("arm-none-eabi-gcc is not on the PATH")
+    version = subprocess.run([compiler, "--version"], capture_output=True, text=True, check=True).stdout
+    flags = ["-mthumb", f"-mcpu={cpu}", *FIRMWARE_FLAGS, *_LINK_FLAGS, "-nostdlib", "-lgcc"]
+    return build(stage, weight_bits, [compiler], flags, version)

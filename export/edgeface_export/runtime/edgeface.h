@@ -1,7 +1,8 @@
 /* edgeface runtime: face recognition in one caller-owned arena.
  *
  * C99, little-endian targets. No heap, floating point, recursion, mutable globals or C library.
- * A device is not reentrant: make one call at a time on it. */
+ * A device is not reentrant: make one call at a time on it. The device and every pointer that receives a
+ * result must be valid: they are not checked. */
 #ifndef EDGEFACE_H
 #define EDGEFACE_H
 
@@ -34,7 +35,7 @@ enum {
     EF_ERR_NAME = -10,      /* empty, too long, or already someone's */
     EF_ERR_UNUSABLE = -11,  /* the crop cannot be enrolled: see ef_result.flaws */
     EF_ERR_LOOKALIKE = -12, /* the crop clearly shows another person: see ef_result.id */
-    EF_ERR_LAYOUT = -13     /* the gallery has other pages or name sizes: convert it on a host */
+    EF_ERR_LAYOUT = -13     /* the gallery has more pages or another name size: convert it on a host */
 };
 
 typedef enum { EF_MATCH = 0, EF_UNKNOWN = 1, EF_UNUSABLE = 2 } ef_status;
@@ -67,7 +68,8 @@ int ef_init(ef_device **device, void *arena, size_t arena_size, const void *blob
 const int32_t *ef_embed(ef_device *device, const uint8_t *crop, int32_t *flaws);
 
 /* Open checks every page, finishes a change that power loss cut short, and takes new pages into use
- * if the capacity has grown. Format erases everyone first. `flash` must outlive the device. */
+ * if the capacity has grown. A blank region is EF_ERR_CORRUPT, like a damaged one.
+ * Format erases everyone first. `flash` must outlive the device. */
 int ef_gallery_open(ef_device *device, const ef_flash *flash);
 int ef_gallery_format(ef_device *device, const ef_flash *flash);
 
@@ -82,7 +84,7 @@ int ef_enroll_add(ef_device *device, const uint8_t *crop, int force, ef_result *
 int ef_enroll_commit(ef_device *device, int32_t *id);
 
 int ef_find(ef_device *device, const char *name, int32_t *id);
-/* `name` receives at most EF_NAME_BYTES + 1 bytes. */
+/* `name` receives a terminated string, in at most EF_NAME_BYTES + 1 bytes. */
 int ef_name(ef_device *device, int32_t id, char *name);
 /* Advance `*id` to the next larger id; start from 0. EF_ERR_NOT_FOUND ends the list. */
 int ef_next(ef_device *device, int32_t *id);
@@ -95,7 +97,9 @@ int ef_export_person(ef_device *device, int32_t id, uint8_t *packet, size_t size
 int ef_import_person(ef_device *device, const uint8_t *packet, size_t size, int32_t *id);
 
 /* Optional, in ef_crop.c. Cut the crop from a grey frame of at most 4096x4096, given the eyes as
- * {left x, left y, right x, right y}, left as seen in the picture, in sixteenths of a pixel. */
+ * {left x, left y, right x, right y}, left as seen in the picture, in sixteenths of a pixel.
+ * A pixel's centre has whole coordinates: (0, 0) is the middle of the top left one, and (16, 0) of the next.
+ * `stride` is the bytes from one row to the next. Edge pixels repeat outwards. */
 int ef_crop(const uint8_t *frame, int32_t width, int32_t height, int32_t stride, const int32_t eyes[4],
             uint8_t *crop);
 
