@@ -64,10 +64,10 @@ class Commands:
         return self._reading("evaluate", method=point.method, **_limits(point.budget), **split)
 
     def of(self, point: Point) -> dict[str, str]:
-        model = f"{point.method}.npz"
-        bundle = f"{point.method}-{point.budget.flash // KB}k"
+        budget = _as_measured(point)
+        model, bundle = f"{point.method}.npz", f"{point.method}-{budget.flash // KB}k"
         return {
             "train": self._reading("train", "-o", model, method=point.method),
-            "export": _line("export", model, "-o", bundle, **_limits(_as_measured(point))),
+            "export": _line("export", model, "-o", bundle, **_limits(budget)),
             "evaluate": self.evaluate(point),
         }

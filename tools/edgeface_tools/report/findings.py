@@ -7,15 +7,18 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
 
+import numpy as np
+
 from edgeface import metrics
 from edgeface.errors import EdgefaceError
 from edgeface.faces import Faces
 from edgeface.progress import log
+from edgeface.settings import DEFAULT_METHOD
 from edgeface.splits import Split, with_strangers
 from edgeface_export.budget import Budget
 
 from ..trials import accuracy_figures, trial_figures
-from .choice import COSTS, Figures, most_accurate, pareto_front, recommended
+from .choice import COSTS, Figures, better_at_a_door, most_accurate, pareto_front, recommended
 from .commands import Commands
 from .confusions import confusions
 from .points import Point, mark_repeats, measure
@@ -78,7 +81,10 @@ def _open_set(faces: Faces, splits: Sequence[Split], points: Sequence[Point]) ->
 
 
 def _strangers_splits(faces: Faces, splits: Sequence[Split], strangers: int, seed: int) -> list[Split]:
-    return [with_strangers(faces, split, strangers, seed + n) for n, split in enumerate(splits) if strangers]
+    """None at all if a draw of strangers leaves no member with a photo to test on."""
+    drawn = [with_strangers(faces, split, strangers, seed + n) for n, split in enumerate(splits)]
+    testable = all(np.isin(faces.labels[s.probes], faces.labels[s.gallery]).any() for s in drawn)
+    return drawn if strangers and testable else []
 
 
 @_each_warning_once()
@@ -113,7 +119,7 @@ def find(
         featured = [
             (point, each)
             for point, each in zip(points, figures, strict=True)
-            if point.method == choice["method"] or "flash_bytes" in each["pareto"]
+            if point.method in (choice["method"], DEFAULT_METHOD) or "flash_bytes" in each["pareto"]
         ]
         log.info("last step: %d model(s) again, with %d stranger(s) kept out", len(featured), strangers)
         results = _open_set(faces, open_splits, [point for point, _ in featured])
@@ -134,6 +140,7 @@ def find(
         "budget": {name: value for name, value in asdict(points[0].budget).items() if name != "flash"},
         "recommended": choice,
         "most_accurate": most_accurate(figures),
+        "better_with_strangers": better_at_a_door(figures, choice, points[0].budget.false_accept),
         "points": figures,
         "left_out": [
             {"label": p.label, "method": p.method, "flash_budget": p.budget.flash, "reason": p.reason}

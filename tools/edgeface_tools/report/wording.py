@@ -5,7 +5,7 @@ from typing import Any
 
 from edgeface_export.budget import show_size
 
-from .choice import MARGIN
+from .choice import MARGIN, Figures
 
 CAVEAT = (
     "It is picked on the same held-out photos that score it, so its figure is a little optimistic. "
@@ -25,6 +25,11 @@ def headline(report: Mapping[str, Any]) -> str:
     )
 
 
+def _at_the_door(point: Figures) -> str:
+    named, accepted = (percent(point["open_set"][key]) for key in ("named_correctly", "strangers_accepted"))
+    return f"names {named}% of members' photos and accepts {accepted}% of strangers' photos"
+
+
 def reasons(report: Mapping[str, Any]) -> list[str]:
     choice, best = report["recommended"], report["most_accurate"]
     sentences = [
@@ -36,11 +41,12 @@ def reasons(report: Mapping[str, Any]) -> list[str]:
         else f"It is the smallest model within {100 * MARGIN:g} point of the best, which is {best['method']} "
         f"at {percent(best['rank1'])}% in {show_size(best['flash_bytes'])}.",
     ]
-    door = choice["open_set"] or {}
-    if "named_correctly" in door:
+    if "named_correctly" in (choice["open_set"] or {}):
+        sentences.append(f"Tested with strangers, at its own threshold it {_at_the_door(choice)}.")
+    if other := report["better_with_strangers"]:
         sentences.append(
-            f"Tested with strangers, at its own threshold it names {percent(door['named_correctly'])}% "
-            f"of members' photos and accepts {percent(door['strangers_accepted'])}% of strangers'."
+            f"If strangers must be refused, prefer {other['method']} in {show_size(other['flash_bytes'])}, "
+            f"which {_at_the_door(other)}."
         )
     return sentences
 
