@@ -53,9 +53,13 @@ class Detection:
 
 def _download() -> Path:
     hub = require("huggingface_hub", "detect", "Downloading the face detector")
-    hub.utils.logging.set_verbosity_error()
     try:
-        path = Path(hub.try_to_load_from_cache(REPOSITORY, FILE) or hub.hf_hub_download(REPOSITORY, FILE))
+        cached = hub.try_to_load_from_cache(REPOSITORY, FILE)
+        if not isinstance(cached, str):
+            # With no network this fails at once, while the download would retry for half a minute.
+            hub.get_hf_file_metadata(hub.hf_hub_url(REPOSITORY, FILE), timeout=5)
+            cached = hub.hf_hub_download(REPOSITORY, FILE)
+        path = Path(cached)
     except Exception as error:  # the hub client raises its HTTP library's errors as well as its own
         raise EdgefaceError(
             f"no face detector: {FILE} could not be downloaded from https://huggingface.co/{REPOSITORY}. "

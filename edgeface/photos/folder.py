@@ -1,5 +1,6 @@
 """A folder with one subfolder per person."""
 
+import os
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,8 +39,8 @@ def _ignored(path: Path) -> bool:
 def list_photos(folder: PathLike) -> tuple[list[tuple[str, Path]], int]:
     """(person, file) in natural order, and how many files were passed over."""
     root = Path(folder)
-    if not root.is_dir():
-        cause = "is a file" if root.exists() else "no such folder"
+    if not os.path.isdir(folder):  # Path would read an empty name as the current folder
+        cause = "is a file" if root.is_file() else "no such folder"
         raise EdgefaceError(f"{folder}: {cause}; expected a folder with one subfolder of photos per person")
     found, skipped = [], 0
     for person in natsorted(root.iterdir(), key=lambda path: path.name):

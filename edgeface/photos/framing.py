@@ -12,7 +12,7 @@ from PIL import Image
 from ..arrays import CROP, Array, PathLike
 from ..errors import EdgefaceError
 from ..faces import as_image, resized, thumbnail
-from ..progress import track
+from ..progress import log, track
 from ..tables import ByPath
 from .align import LANDMARKS, align, similarity, transform
 from .decode import decode
@@ -25,6 +25,7 @@ Photo = PathLike | Array
 # fills the picture down to one 60 pixels wide in 12 megapixels. The last is tried only if they show none.
 NEAR_SIDES, FAR_SIDE = (256, 1344), 3200
 DOMINANT_AREA = 2.5  # a face this many times the area of every other is the photo's subject
+_LARGEST_CROP = 1200  # a longer side suggests a whole photo
 _SHARP_WIDTH = 96  # a face this wide holds all the detail that the crop can use
 
 
@@ -40,6 +41,7 @@ class Shot:
     box: Array | None = None  # x, y, width, height in the upright photo
     graph: Array | None = None
     thumbnail: Array | None = None  # of the whole photo
+    large: bool = False  # it was only resized, yet has the size of a whole photo
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,18 @@ class Framing:
         """One shot a photo, in order. A photo that fails does not stop the others."""
         # These raise for the whole run, so they are loaded outside the per-photo handler.
         _ = self._points if self.landmarks else None if self.cropped else self._detector
-        if len(photos) == 1 or all(isinstance(photo, np.ndarray) for photo in photos):
+        shots = self._read_all(photos)
+        if large := [shot.file for shot in shots if shot.large]:
+            log.warning(
+                "%d large photo(s), such as %s, were taken as face crops because of --cropped, which a model "
+                "remembers. For whole photos, train and run without it",
+                len(large),
+                large[0],
+            )
+        return shots
+
+    def _read_all(self, photos: Sequence[Photo]) -> list[Shot]:
+        if len(photos) == 1 or (self.cropped and all(isinstance(photo, np.ndarray) for photo in photos)):
             return [self._read_one(photo, number) for number, photo in enumerate(photos)]
         pool = ThreadPoolExecutor(min(4, cpu_count() or 1))
         try:
@@ -89,8 +102,9 @@ class Framing:
                 return self._detect(file, load)
             if isinstance(photo, np.ndarray) and photo.shape == (self.side,) * 2 and photo.dtype == np.uint8:
                 return Shot(file, photo, faces=1)
-            image = load(8 * self.side)[0]
-            return Shot(file, resized(image, self.side), faces=1, thumbnail=thumbnail(image))
+            image, reduction = load(8 * self.side)
+            large = max(image.size) * reduction > _LARGEST_CROP
+            return Shot(file, resized(image, self.side), faces=1, thumbnail=thumbnail(image), large=large)
         except EdgefaceError as error:
             return Shot(file, error=error)
 
