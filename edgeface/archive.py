@@ -1,6 +1,7 @@
 """Versioned .npz files: a JSON header beside plain arrays. Nothing is ever unpickled."""
 
 import io
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -60,11 +61,17 @@ class Header(msgspec.Struct, frozen=True):
                     raise EdgefaceError(f"{path}: is {found}; expected {wanted}")
                 check_version(path, stamp.version, cls.VERSION)
                 return msgspec.json.decode(stamp.header, type=cls), {name: archive[name] for name in names}
+        except PermissionError:
+            raise
         except _DAMAGE as error:
             raise EdgefaceError(f"{path}: is damaged, or is not {wanted} ({error})") from error
 
 
-_DAMAGE = (zipfile.BadZipFile, zlib.error, msgspec.DecodeError, KeyError, ValueError, EOFError, RuntimeError)
+# A flipped offset is an OSError, and a flipped array header a TokenError or a MemoryError.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, msgspec.DecodeError, tokenize.TokenError),
+    *(KeyError, ValueError, EOFError, RuntimeError, OSError, MemoryError),
+)
 
 
 def check_version(path: PathLike, found: int, supported: int) -> None:
