@@ -86,7 +86,10 @@ def paired_difference(first: Sequence[Outcome], second: Sequence[Outcome]) -> Ra
 
 
 def rank_curve(outcomes: Sequence[Outcome], depth: int = 10) -> list[float]:
-    ranks = np.concatenate([outcome.ranks() for outcome in outcomes])
+    # Someone with no score is not found at any rank.
+    ranks = np.concatenate(
+        [np.where(np.isfinite(o.scores[o.members, o.truth[o.members]]), o.ranks(), np.inf) for o in outcomes]
+    )
     return [float(np.mean(ranks <= rank)) for rank in range(1, depth + 1)] if len(ranks) else []
 
 
