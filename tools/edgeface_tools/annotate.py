@@ -4,6 +4,7 @@ import io
 from collections.abc import Sequence
 from pathlib import Path
 
+from anyascii import anyascii
 from PIL import ImageDraw, ImageFont
 
 from edgeface.arrays import PathLike
@@ -29,8 +30,9 @@ def annotate(results: Sequence[Result], folder: PathLike) -> None:
         )
         draw, colour, size = ImageDraw.Draw(image), _COLOURS[result.status], max(14, max(image.size) // 30)
         draw.rectangle((x, y, x + width, y + height), outline=colour, width=size // 6)
-        label, font = result.name or result.status, ImageFont.load_default(size)
-        corner = (max(0, x) + 4, max(0, y - size - 4))
+        # Pillow's own font, the only one that is always there, has no letters beyond ASCII.
+        label, font = anyascii(result.name or result.status), ImageFont.load_default(size)
+        corner = (max(0, min(x, image.width - font.getlength(label) - 8)) + 4, max(0, y - size - 4))
         left, top, right, bottom = draw.textbbox(corner, label, font=font)
         draw.rectangle((left - 4, top - 4, right + 4, bottom + 4), fill=colour)
         draw.text(corner, label, fill="white", font=font)

@@ -6,6 +6,7 @@ from typing import Any
 
 from edgeface import Framing, generated_faces, load_faces, train
 from edgeface.arrays import PathLike
+from edgeface.duplicates import report_duplicates
 from edgeface.progress import log
 from edgeface.splits import random_halves, with_strangers
 from edgeface.training import check_people
@@ -20,9 +21,11 @@ _PEOPLE, _STRANGERS = 40, 10
 def run_demo(
     photos: PathLike | None, framing: Framing, limits: dict[str, Any], *, skip_unreadable: bool = False
 ) -> dict[str, Any]:
-    faces = (
-        load_faces(photos, framing, skip_unreadable=skip_unreadable) if photos else generated_faces(_PEOPLE)
-    )
+    if photos is None:
+        faces = generated_faces(_PEOPLE)
+    else:
+        faces = load_faces(photos, framing, skip_unreadable=skip_unreadable)
+        report_duplicates(faces)
     check_people(faces)
     split = with_strangers(faces, random_halves(faces)[0], 0 if photos else _STRANGERS, seed=0)
     known = faces.take(split.train)

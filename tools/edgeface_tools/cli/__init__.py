@@ -1,5 +1,6 @@
 """The command line. It parses and prints; commands import their work late, which keeps start-up quick."""
 
+import io
 import logging
 import sys
 
@@ -24,6 +25,8 @@ class _Edgeface(click.Group):
             return super().invoke(ctx)
         except EdgefaceError as error:
             raise click.ClickException(str(error)) from error
+        except MemoryError as error:
+            raise click.ClickException("ran out of memory; use fewer photos or a smaller method") from error
         except OSError as error:
             if isinstance(error, BrokenPipeError):
                 raise
@@ -39,6 +42,8 @@ def main() -> None:
 
     photos -> train -> export under a budget -> device. Start with `edgeface demo`.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack the script of a name
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("edgeface")
     log.handlers = [logging.StreamHandler(sys.stderr)]
     log.setLevel(logging.INFO)
