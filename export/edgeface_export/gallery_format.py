@@ -2,7 +2,6 @@
 
 import struct
 import zlib
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from edgeface.archive import check_version
@@ -112,11 +111,16 @@ def pack_gallery(gallery: Gallery, model: DeviceModel) -> bytes:
     return b"".join(pages) + b"\xff" * storage.page_size
 
 
+def page_sizes(image: bytes, model: DeviceModel) -> list[int]:
+    """Those that an image may have, the likeliest first."""
+    return [size for size in dict.fromkeys((model.storage.page_size, *_PAGE_SIZES)) if size <= len(image)]
+
+
 def _valid_pages(image: bytes, page_size: int) -> dict[int, _Header]:
     return {
         start // page_size: _Header(*_PAGE.unpack_from(image, start))
         for start in range(0, len(image) - page_size + 1, page_size)
-        if image.startswith(b"EFG", start) and zlib.crc32(image[start : start + page_size]) == _RESIDUE
+        if zlib.crc32(image[start : start + page_size]) == _RESIDUE
     }
 
 
@@ -145,28 +149,31 @@ def unpack_gallery(image: bytes, model: DeviceModel, source: PathLike) -> Galler
     damaged = DamagedGalleryError(
         f"{source}: is damaged, or is not a gallery; `edgeface device repair` mends a flipped bit"
     )
-    for page_size in (model.storage.page_size, *_PAGE_SIZES):
+    for page_size in page_sizes(image, model):
         if valid := _valid_pages(image, page_size):
             break
     else:
         raise damaged
     for header in valid.values():
+        if header.magic != b"EFG" or not header.version:
+            raise damaged
         check_version(source, header.version, VERSION)
         _check_model(source, header.model_id, model, "Use `edgeface device migrate OLD NEW --from PHOTOS`")
     newest = max(valid.values(), key=lambda header: header.sequence)
-    layouts = {(header.template_bytes, header.name_bytes) for header in valid.values()}
-    # If the newest page is damaged, an older header may not know the pages that the gallery grew into.
-    beyond = range(newest.pages * page_size, len(image), page_size)
-    if (
-        layouts != {(model.shape.template_bytes, newest.name_bytes)}
-        or not (newest.sequence and newest.next_id and newest.spare < newest.pages)
-        or any(_bears_a_mark(image[start : start + 8], newest.model_id) for start in beyond)
-    ):
-        raise damaged
     size, people = record_bytes(model.shape, newest.name_bytes), []
-    for page in set(range(newest.pages)) - {newest.spare}:
-        if page not in valid or valid[page].people > _per_page(page_size, size):
-            raise damaged
+    sane = newest.sequence and all(
+        (header.template_bytes, header.name_bytes) == (model.shape.template_bytes, newest.name_bytes)
+        and header.people <= _per_page(page_size, size)
+        and header.spare < header.pages
+        and header.next_id
+        for header in valid.values()
+    )
+    live = set(range(newest.pages)) - {newest.spare}
+    # If the newest page is damaged, an older header may not know the pages that the gallery grew into.
+    beyond = (image[start : start + 8] for start in range(newest.pages * page_size, len(image), page_size))
+    if not sane or live - valid.keys() or any(_bears_a_mark(start, newest.model_id) for start in beyond):
+        raise damaged
+    for page in live:
         starts = (page * page_size + _PAGE.size + slot * size for slot in range(valid[page].people))
         people += [_person(image[start : start + size], model.shape, damaged) for start in starts]
     gallery = Gallery(tuple(sorted(people, key=lambda person: person.id)), newest.next_id)
@@ -175,20 +182,20 @@ def unpack_gallery(image: bytes, model: DeviceModel, source: PathLike) -> Galler
     return gallery
 
 
-def _single_flips(page: bytes) -> Iterator[int]:
-    """The bit whose flip would explain a page's checksum. At these sizes there is at most one."""
-    syndrome, effect = zlib.crc32(page) ^ _RESIDUE, 1
-    for bit in reversed(range(8 * len(page))):
+def _single_flips(page_size: int) -> dict[int, int]:
+    """The bit whose flip gives a page each CRC-32. At these sizes no two bits give the same."""
+    flips, effect = {}, 1
+    for bit in reversed(range(8 * page_size)):
         effect = effect >> 1 ^ (0xEDB88320 if effect & 1 else 0)
-        if effect == syndrome:
-            yield bit
+        flips[effect ^ _RESIDUE] = bit
+    return flips
 
 
 def mend_flips(image: bytes, page_size: int) -> bytes:
     """The image with one flipped bit a page put right."""
-    mended = bytearray(image)
-    for start in range(0, len(image), page_size):
-        for bit in _single_flips(image[start : start + page_size]):
+    mended, flips = bytearray(image), _single_flips(page_size)
+    for start in range(0, len(image) - page_size + 1, page_size):
+        if (bit := flips.get(zlib.crc32(image[start : start + page_size]))) is not None:
             mended[start + bit // 8] ^= 1 << bit % 8
     return bytes(mended)
 

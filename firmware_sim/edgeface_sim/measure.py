@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgeface.arrays import Array
+from edgeface_export.budget import Budget
 from edgeface_export.gallery import Gallery, Person, Template
-from edgeface_export.gallery_format import pack_gallery
+from edgeface_export.gallery_format import pack_gallery, storage_for
 from edgeface_export.quantized import DeviceModel, Embedder, Limits, Shape, Storage, Thresholds
 
 from .c_engine import CEngine
@@ -15,13 +16,20 @@ from .machines import CortexM4
 _AMPLE_FLASH, _AMPLE_RAM = 16 << 20, 64 << 10
 
 
+def storage_of(shape: Shape, budget: Budget) -> Storage:
+    """For budgets whose pages are known to hold a record."""
+    storage = storage_for(shape, budget)
+    assert storage is not None
+    return storage
+
+
 def random_model(shape: Shape, storage: Storage, cosine: bool = True, seed: int = 0) -> DeviceModel:
     """Arbitrary weights that accept every crop. Sizes and instruction counts hardly depend on the weights."""
     rng, stage = np.random.default_rng(seed), shape.stage
     codes = rng.integers(0, 2**shape.weight_bits, (stage.features, shape.rows), np.uint8)
     divisor = rng.integers(1, 4, shape.rows) * max(1, stage.PEAK * 2**shape.weight_bits // 32)
     embedder = Embedder(shape, cosine, codes, rng.integers(-99, 99, shape.rows), divisor, 1)
-    return DeviceModel(embedder, Thresholds(9000, 8000, 9900), Limits(0, 2**20, 2**20, 0, -(2**20)), storage)
+    return DeviceModel(embedder, Thresholds(9000, 8000, 9900), Limits(0, 2**20, 2**30, 0, -(2**20)), storage)
 
 
 def random_gallery(model: DeviceModel, people: int, seed: int = 0) -> Gallery:

@@ -1,5 +1,6 @@
 """Carrying a gallery over to a new model, and mending a damaged one."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,10 +10,16 @@ from edgeface.faces import Faces
 from edgeface.photos.framing import Framing
 from edgeface_export.bundle import GALLERY, Bundle, gallery_changed, gallery_lock, read_image
 from edgeface_export.gallery import Gallery, Template
-from edgeface_export.gallery_format import DamagedGalleryError, mend_flips, pack_gallery, unpack_gallery
+from edgeface_export.gallery_format import (
+    DamagedGalleryError,
+    mend_flips,
+    pack_gallery,
+    page_sizes,
+    unpack_gallery,
+)
 
 from .device import Device, Enrolment
-from .store import save_image
+from .store import existing, save_image
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,7 @@ def migrate(
     Someone who was removed from `old` does not come back, even if the new model was trained on them.
     """
     before, bundle, path = (
-        Bundle.open(old).read_gallery(state or Path(old, GALLERY)),
+        Bundle.open(old).read_gallery(existing(Path(state or Path(old, GALLERY)))),
         Bundle.open(new),
         Path(new, GALLERY),
     )
@@ -69,20 +76,16 @@ def migrate(
 
 def repair(bundle: PathLike, state: PathLike | None = None) -> bool:
     """Put right one flipped bit a page. False if the gallery was whole already."""
-    model, path = Bundle.open(bundle).model, Path(state or Path(bundle, GALLERY))
+    model, path = Bundle.open(bundle).model, existing(Path(state or Path(bundle, GALLERY)))
     with gallery_lock(path):
         image = read_image(path)
-        try:
+        with suppress(DamagedGalleryError):
             unpack_gallery(image, model, path)
-        except DamagedGalleryError:
-            pass
-        else:
             return False
-        try:
-            gallery = unpack_gallery(mend_flips(image, model.storage.page_size), model, path)
-        except DamagedGalleryError as error:
-            raise EdgefaceError(
-                f"{path}: has more damage than a flipped bit; restore a copy or enrol again"
-            ) from error
-        save_image(path, pack_gallery(gallery, model))
-        return True
+        for page_size in page_sizes(image, model):
+            with suppress(DamagedGalleryError):
+                save_image(
+                    path, pack_gallery(unpack_gallery(mend_flips(image, page_size), model, path), model)
+                )
+                return True
+    raise EdgefaceError(f"{path}: has more damage than a flipped bit; restore a copy or enrol again")

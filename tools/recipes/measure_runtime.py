@@ -16,11 +16,10 @@ from edgeface.frontends import GaborJets
 from edgeface.frontends.base import grid
 from edgeface_export.budget import BITS, Budget
 from edgeface_export.footprint import build_key, gallery_terms, work_terms
-from edgeface_export.gallery_format import storage_for
-from edgeface_export.quantized import Shape, Storage
+from edgeface_export.quantized import Shape
 from edgeface_export.stages import STAGES, lower
 from edgeface_export.stages.base import Stage
-from edgeface_sim.measure import measure, random_model
+from edgeface_sim.measure import measure, random_model, storage_of
 from edgeface_sim.toolchain import FIRMWARE_FLAGS, zig_version
 
 FACES = generated_faces(4, 3)
@@ -33,12 +32,6 @@ def every_stage() -> list[Stage]:
     fronts += [GaborJets(grid(4, 5), (0, 3, 7), 2), GaborJets(grid(2, 2), (1,), 4)]
     fronts += [GaborJets(grid(3, 4), (1, 2, 5), waves, sigma=6.0, reach=2.5) for waves in (2, 8)]
     return list(dict.fromkeys(lower(front.adapted(FACES)).stage for front in fronts))
-
-
-def storage_of(shape: Shape, budget: Budget) -> Storage:
-    storage = storage_for(shape, budget)
-    assert storage is not None
-    return storage
 
 
 def fitted_costs(terms: Sequence[Sequence[int]], counts: Sequence[float]) -> tuple[Array, float]:
