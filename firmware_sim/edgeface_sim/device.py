@@ -14,7 +14,7 @@ from edgeface.metrics import Outcome, truth_of
 from edgeface.photos.folder import Album, read_album
 from edgeface.photos.framing import Framing, Photo, Shot
 from edgeface.progress import track
-from edgeface_export.bundle import GALLERY, MANIFEST, Bundle, read_manifest
+from edgeface_export.bundle import GALLERY, Bundle, read_manifest
 from edgeface_export.gallery import LAST_ID, Person, checked_name, normal_name
 from edgeface_export.gallery_format import pack_person, unpack_person
 from edgeface_export.graphs import FLAWS, STATUSES
@@ -64,12 +64,7 @@ def _engine(name: str, bundle: Bundle, manifest: Mapping[str, Any]) -> Engine:
 
     if name == "c":
         return CEngine.on_host(bundle.model)
-    flash, ram = manifest.get("flash_bytes"), manifest.get("ram_bytes")
-    if not (isinstance(flash, int) and isinstance(ram, int) and 0 < flash < 2**26 and 0 < ram < 2**26):
-        raise EdgefaceError(
-            f"{MANIFEST}: needs flash_bytes and ram_bytes below 64 MB; `edgeface update BUNDLE` rewrites it"
-        )
-    return CEngine.on_cortex_m4(bundle.model, flash, ram)
+    return CEngine.on_cortex_m4(bundle.model, manifest["flash_bytes"], manifest["ram_bytes"])
 
 
 def album_of(faces: Faces) -> Album:

@@ -75,7 +75,7 @@ class CortexM4:
     pointer_bytes = 4
     _RAM, _GALLERY, _OUTSIDE, _RETURN = 0x2000_0000, 0x0C00_0000, 0x4000_0000, BOARD_START + 0xF00
     _PAINT = 0xC5
-    _GRANULE = 4096
+    _GRANULE, _LARGEST_REGION = 4096, 64 << 20
 
     def __init__(
         self, elf: Path, flash_bytes: int, gallery_bytes: int, ram_bytes: int, stack_bytes: int
@@ -104,6 +104,8 @@ class CortexM4:
         self.place("ram", bytes([self._PAINT]) * self._stack)
 
     def _map(self, region: Region, start: int, size: int, access: int) -> None:
+        if size > self._LARGEST_REGION:
+            raise _fault(f"it cannot have {size:,} bytes of {region}")
         mapped = max(1, -(-size // self._GRANULE)) * self._GRANULE
         self._cpu.mem_map(start, mapped, access)
         self._free[region] = range(start, start + size)

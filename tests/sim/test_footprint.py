@@ -107,8 +107,8 @@ def test_reading_past_the_end_of_ram_faults():
 @needs_emulator
 @pytest.mark.parametrize(
     ("claim", "change"),
-    [("flash_bytes", lambda n: n - 4), ("ram_bytes", lambda n: n - 64), ("ram_bytes", str)],
-    ids=["flash", "ram", "not a number"],
+    [("flash_bytes", lambda n: n - 4), ("ram_bytes", lambda n: n - 64), ("ram_bytes", lambda n: 2**40)],
+    ids=["flash", "ram", "absurd"],
 )
 def test_the_device_runs_in_what_the_manifest_claims(bundle, photos, claim, change):
     manifest = json.loads((bundle / "manifest.json").read_text())

@@ -64,7 +64,7 @@ def measure_build(stages: Sequence[Stage], weight_bits: int, gallery: Array) -> 
         model = random_model(shape, storage)
         results.append(measure(model, FACES.crops[run % len(FACES)], every_call=run < len(stages)))
         terms.append(work_terms(shape))
-        counts.append(results[-1].instructions - gallery @ gallery_terms(shape, storage))
+        counts.append(results[-1].instructions - float(gallery @ gallery_terms(shape, storage)))
     costs, error = fitted_costs(terms, counts)
     build = {part: max(getattr(result, part) for result in results) for part in ("code", "statics", "stack")}
     click.echo(f"{build_key(shape)}: {build}, estimates within {error:.1%}")
