@@ -1,6 +1,7 @@
 """The device as the C runtime, with its gallery in simulated flash."""
 
 import struct
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -57,9 +58,11 @@ class CEngine:
         return cls(model, Host(host_library(model.shape.stage, model.shape.weight_bits)))
 
     @classmethod
-    def on_cortex_m4(cls, model: DeviceModel, flash_bytes: int, ram_bytes: int) -> Self:
-        """Whatever RAM the crop and the arena leave is the stack."""
-        elf, storage = firmware(model.shape.stage, model.shape.weight_bits), model.storage
+    def on_cortex_m4(
+        cls, model: DeviceModel, flash_bytes: int, ram_bytes: int, elf: Path | None = None
+    ) -> Self:
+        """Whatever RAM the crop and the arena leave is the stack. `elf` is another build of the runtime."""
+        elf, storage = elf or firmware(model.shape.stage, model.shape.weight_bits), model.storage
         stack = ram_bytes - CROP * CROP - arena_bytes(model, 4)
         return cls(model, CortexM4(elf, flash_bytes, storage.pages * storage.page_size, ram_bytes, stack))
 

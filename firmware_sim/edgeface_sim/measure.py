@@ -1,6 +1,7 @@
 """Measuring a build of the runtime on the emulated Cortex-M4."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -48,8 +49,10 @@ class Measurement:
     instructions: int  # of one identification with a full gallery, counted
 
 
-def measure(model: DeviceModel, crop: Array, *, every_call: bool = True) -> Measurement:
-    engine = CEngine.on_cortex_m4(model, _AMPLE_FLASH, _AMPLE_RAM)
+def measure(
+    model: DeviceModel, crop: Array, *, every_call: bool = True, elf: Path | None = None
+) -> Measurement:
+    engine = CEngine.on_cortex_m4(model, _AMPLE_FLASH, _AMPLE_RAM, elf)
     machine, gallery = engine.machine, random_gallery(model, model.storage.people)
     assert isinstance(machine, CortexM4)
     engine.load(pack_gallery(gallery, model), gallery)

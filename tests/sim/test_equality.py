@@ -16,8 +16,8 @@ from edgeface_export.quality import DEFAULT_LIMITS
 from edgeface_export.quantized import LIMIT, Thresholds
 from edgeface_export.runner import Runner
 from edgeface_export.stages import STAGES
-from edgeface_sim.c_engine import CEngine, arena_bytes
-from edgeface_sim.machines import CortexM4, Host
+from edgeface_sim.c_engine import CEngine
+from edgeface_sim.machines import Host
 from edgeface_sim.measure import random_gallery
 from edgeface_sim.toolchain import build, firmware, gcc_firmware
 from sim.rig import (
@@ -122,9 +122,7 @@ def test_extreme_embeddings_and_more_photos_than_a_record_counts(dims, template_
 
 
 def emulated(elf, model):
-    ram, region = 16 << 10, model.storage.pages * model.storage.page_size
-    machine = CortexM4(elf, 1 << 20, region, ram, ram - 64 * 64 - arena_bytes(model, 4))
-    return loaded(CEngine(model, machine), model)
+    return loaded(CEngine.on_cortex_m4(model, 1 << 20, 16 << 10, elf), model)
 
 
 def plain_on_host(model):

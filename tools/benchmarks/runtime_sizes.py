@@ -25,8 +25,8 @@ def print_row(*cells: object) -> None:
 @click.command(help=__doc__)
 def main() -> None:
     has_gcc = shutil.which("arm-none-eabi-gcc") is not None
-    builds = [*TARGETS, *["cortex-m4, gcc"] * has_gcc]
-    columns = ["method", *builds, "dims", "model", "arena", "stack", "instructions"]
+    columns = ["method", *TARGETS, "dims", "model", "arena", "stack", "instructions"]
+    columns += ["gcc code", "gcc stack", "gcc instructions"] * has_gcc
     click.echo(f"{zig_version()}; sizes in bytes; 1-bit weights, 4-bit templates, 40 people\n")
     print_row(*columns)
     print_row("---", *["---:"] * (len(columns) - 1))
@@ -34,11 +34,13 @@ def main() -> None:
         stage = lower(METHODS[method].front_end(Settings()).adapted(FACES)).stage
         shape = Shape(stage, dims, 1, 4)
         model = random_model(shape, storage_of(shape, Budget()))
-        elves = [firmware(stage, 1, target) for target in TARGETS]
-        elves += [gcc_firmware(stage, 1)] if has_gcc else []
-        measured, arena = measure(model, FACES.crops[0]), Footprint.of(shape, model.storage).ram["arena"]
-        code = [len(elf_sections(elf)[0][".runtime"]) for elf in elves]
-        print_row(method, *code, dims, shape.blob_bytes, arena, measured.stack, measured.instructions)
+        code = [len(elf_sections(firmware(stage, 1, target))[0][".runtime"]) for target in TARGETS]
+        zig, arena = measure(model, FACES.crops[0]), Footprint.of(shape, model.storage).ram["arena"]
+        row = [*code, dims, shape.blob_bytes, arena, zig.stack, zig.instructions]
+        if has_gcc:
+            gcc = measure(model, FACES.crops[0], elf=gcc_firmware(stage, 1))
+            row += [gcc.code, gcc.stack, gcc.instructions]
+        print_row(method, *row)
 
 
 if __name__ == "__main__":
