@@ -14,7 +14,6 @@ from edgeface.arrays import CROP
 
 from .gallery_format import record_bytes
 from .quantized import Shape, Storage
-from .stages.gabor import GaborStage
 
 DEVICE_STRUCT_BYTES = 212  # of `struct ef_device`, without its pointers
 DEVICE_STRUCT_POINTERS = 9
@@ -43,11 +42,7 @@ def arena_data_bytes(shape: Shape, storage: Storage) -> int:
 def work_terms(shape: Shape) -> list[int]:
     """How often the loops from crop to embedding run."""
     stage = shape.stage
-    terms = [1, stage.features, shape.chunks * shape.rows, shape.dims, *stage.work]
-    if isinstance(stage, GaborStage):  # ef_bank.c unrolls one size of kernel whole, which makes it cheaper
-        halves = [scale.half for scale in stage._scales]
-        terms.append(stage.features // len(halves) * sum(half != 6 for half in halves))
-    return terms
+    return [1, stage.features, shape.chunks * shape.rows, shape.dims, *stage.work]
 
 
 def gallery_terms(shape: Shape, storage: Storage) -> list[int]:

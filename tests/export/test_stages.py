@@ -31,6 +31,7 @@ CASES = {
     "phase bits": (front("binphase"), 0.25),  # about one bit in a hundred
     "root jets": (front("gabor-bayes"), 0.08),
     "four orientations": (GaborJets(grid(3, 5), (0, 3, 6), 4), 0.08),
+    "mirrored jets": (GaborJets(((12, 20), (28, 44)), (0, 2, 4), mirrored=True), 0.08),
     "unit jets": (on_a_pyramid(front("gabor")), 0.08),
     "raw jets": (on_a_pyramid(front("gabor-bayes-paper")), 0.1),
 }

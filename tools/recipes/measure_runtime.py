@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 import numpy as np
+from msgspec.structs import replace
 from scipy.optimize import nnls
 
 import edgeface_export
@@ -23,7 +24,7 @@ from edgeface_sim.measure import measure, random_model, storage_of
 from edgeface_sim.toolchain import FIRMWARE_FLAGS, zig_version
 
 FACES = generated_faces(4, 3)
-RUNS = {1: 4, 2: 4, 3: 7, 4: 22, 5: 10}  # by stage: a few more than its estimate has independent terms
+RUNS = {1: 4, 2: 4, 3: 7, 4: 22, 5: 10, 6: 16}  # by stage: a few more than its estimate has independent terms
 GALLERY_RUNS = 16
 
 
@@ -31,6 +32,8 @@ def every_stage() -> list[Stage]:
     fronts = [f for method in METHODS.values() for f in (method.front_end(Settings()), *method.alternatives)]
     fronts += [GaborJets(grid(4, 5), (0, 3, 7), 2), GaborJets(grid(2, 2), (1,), 4)]
     fronts += [GaborJets(grid(3, 4), (1, 2, 5), waves, sigma=6.0, reach=2.5) for waves in (2, 8)]
+    jets = [front for front in fronts if isinstance(front, GaborJets) and front.norm == "root"]
+    fronts += [replace(front, nodes=front.nodes[::2], mirrored=True) for front in jets]
     return list(dict.fromkeys(lower(front.adapted(FACES)).stage for front in fronts))
 
 

@@ -5,7 +5,7 @@
 #include "ef_internal.h"
 #include "ef_simd.h"
 
-#if EF_STAGE == EF_STAGE_GABOR
+#if EF_STAGE == EF_STAGE_GABOR || EF_STAGE == EF_STAGE_MIRRORED_GABOR
 
 EF_PRIMITIVE uint32_t two_rows(const uint8_t *column, const int32_t *row)
 {

@@ -22,6 +22,7 @@
 #define EF_STAGE_SPECTRUM 3
 #define EF_STAGE_GABOR 4
 #define EF_STAGE_PHASE_BITS 5
+#define EF_STAGE_MIRRORED_GABOR 6
 
 #define EF_MAX_DIMS 256
 #define EF_UNIT 1000  /* the length of a cosine embedding */

@@ -6,12 +6,19 @@ from typing import Any
 from edgeface.frontends import AnyFrontEnd, BlockPhase, GaborJets, Mpeg7Fourier, Patches, Phase, Pixels
 
 from .base import Lowered, Stage
-from .gabor import GaborStage, lower_gabor
+from .gabor import GaborStage, MirroredGaborStage, lower_gabor
 from .phase_bits import PhaseBitStage, lower_phase_bits
 from .pixels import PatchStage, PixelStage, lower_patches, lower_pixels
 from .spectrum import SpectrumStage, lower_mpeg7, lower_phase
 
-_KINDS: tuple[type[Stage], ...] = (PixelStage, PatchStage, SpectrumStage, GaborStage, PhaseBitStage)
+_KINDS: tuple[type[Stage], ...] = (
+    PixelStage,
+    PatchStage,
+    SpectrumStage,
+    GaborStage,
+    PhaseBitStage,
+    MirroredGaborStage,
+)
 STAGES = {stage.KIND: stage for stage in _KINDS}
 
 _LOWERINGS: dict[type, Callable[[Any], Lowered]] = {
