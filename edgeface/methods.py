@@ -74,7 +74,7 @@ _JETS = (
     GaborJets(grid(5, 5), (2, 4), 4, sigma=3.0, reach=2.0),
     GaborJets(grid(4, 4), (2,), 4, sigma=3.0, reach=2.0),
 )
-_BITS = tuple(BlockPhase(bits) for bits in (1376, 1024, 704, 384, 128))
+_BITS = tuple(BlockPhase(bits) for bits in (1440, 1024, 704, 384, 128))
 _EIGENPHASE = ("dims", "drop", "dft")
 _BAYES = ("dims", "posterior")
 _COSINE = Matcher(cosine=True)

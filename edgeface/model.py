@@ -27,7 +27,7 @@ class _ModelHeader(Header, frozen=True):
     residual: float
     names: tuple[str, ...]
     cropped: bool
-    source: str
+    prior: bool
 
 
 def with_graphs(faces: Faces, settings: Settings) -> Faces:
@@ -46,7 +46,7 @@ class Model:
     front_end: AnyFrontEnd
     projection: Projection
     faces: Faces  # a capped sample of the training crops, from which export refits and calibrates
-    credits: tuple[str, ...] = ()  # training data other than the user's, with its terms
+    prior: bool = False  # it started from the starter's statistics
 
     def features(self, faces: Faces) -> Array:
         return self.front_end.features(faces.crops, with_graphs(faces, self.settings).graphs)
@@ -68,7 +68,7 @@ class Model:
             float(projection.residual),
             tuple(name.encode(errors="replace").decode() for name in faces.names),
             faces.cropped,
-            faces.source.encode(errors="replace").decode(),
+            self.prior,
         )
         arrays = {"mean": projection.mean, "basis": projection.basis, "weights": projection.weights}
         graphs = np.empty(0) if faces.graphs is None else faces.graphs
@@ -91,8 +91,8 @@ class Model:
             raise EdgefaceError(f"{path}: is damaged (its arrays do not fit together); train it again")
         files = tuple(f"training photo {number}" for number in range(len(crops)))
         graphs = arrays["graphs"] if arrays["graphs"].size else None
-        faces = Faces(
-            crops, labels.astype(np.intp), header.names, files, header.cropped, graphs, header.source
-        )
+        faces = Faces(crops, labels.astype(np.intp), header.names, files, header.cropped, graphs, str(path))
         projection = Projection(arrays["mean"], arrays["basis"], arrays["weights"], header.residual)
-        return cls(method_named(header.method), header.settings, header.front_end, projection, faces)
+        return cls(
+            method_named(header.method), header.settings, header.front_end, projection, faces, header.prior
+        )

@@ -9,6 +9,7 @@ from .arrays import Array, class_means
 from .faces import Faces
 
 MAX_ROWS = 12_000  # more shifted copies than this add time and no accuracy
+_AXES, _DIAGONALS = ((1, 0), (0, 1), (-1, 0), (0, -1)), ((1, 1), (-1, 1), (-1, -1), (1, -1))
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,15 @@ class Sample:
         shifts: tuple[int, ...] = (),
         max_rows: int = MAX_ROWS,
     ) -> "Sample":
-        """Each photo, and copies moved by each of `shifts` pixels along each axis, as far as rows allow."""
-        moves = [move for s in shifts for move in ((s, 0), (0, s), (-s, 0), (0, -s))]
+        """Each photo, and copies moved four ways by each of `shifts` pixels, as far as rows allow.
+
+        The first and last sizes move along the axes, and those between them along the diagonals.
+        """
+        moves = [
+            (size * x, size * y)
+            for index, size in enumerate(shifts)
+            for x, y in (_DIAGONALS if 0 < index < len(shifts) - 1 else _AXES)
+        ]
         copies = min(len(moves), max(0, max_rows // len(faces) - 1))
         side = faces.crops.shape[1]
         rows = [extract(faces.crops)]

@@ -80,4 +80,5 @@ def with_strangers(faces: Faces, split: Split, strangers: int, seed: int) -> Spl
 
 def relative_file(faces: Faces, index: int, root: PathLike) -> str:
     path = Path(faces.files[index])
-    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+    text = (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+    return f"./{text}" if text.startswith(" ") else text  # a CSV reader would drop the space

@@ -1,8 +1,6 @@
 """Training: photos and a method in, a frozen float model out."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -13,14 +11,17 @@ from .methods import method_named
 from .model import Model, with_graphs
 from .photos.folder import load_faces
 from .photos.framing import Framing
+from .progress import log
 from .sample import Sample
 from .settings import DEFAULT_METHOD, Settings
+from .starter import shipped_prior
 
 Photos = PathLike | Faces | Array | Sequence[Array]
 
 KEPT_PHOTOS = 4000  # in the model file, unless that leaves fewer than MIN_KEPT_EACH a person
 MIN_KEPT_EACH = 3
 MAX_KEPT_EACH = 64
+PRIOR_PHOTOS_EACH, PRIOR_PHOTOS = 3, 100
 
 
 def as_faces(
@@ -49,6 +50,11 @@ def spread_sample(faces: Faces, each: int) -> Faces:
     return faces.take(np.sort(np.concatenate(picks)))
 
 
+def prior_pays(faces: Faces) -> bool:
+    """The starter knows our alignment only. docs/starter.md has the measurements behind the limit."""
+    return not faces.cropped and len(faces) < PRIOR_PHOTOS_EACH * len(faces.names) + PRIOR_PHOTOS
+
+
 def train(
     photos: Photos,
     names: Sequence[object] | Array | None = None,
@@ -56,17 +62,25 @@ def train(
     method: str = DEFAULT_METHOD,
     settings: Settings | None = None,
     cropped: bool = False,
+    prior: bool | None = None,
 ) -> Model:
-    """Train on a folder of people, on `Faces`, or on arrays of face crops with their `names`."""
+    """Train on a folder of people, on `Faces`, or on arrays of face crops with their `names`.
+
+    The default method starts from the starter's statistics where that pays, unless `prior` says otherwise.
+    """
     chosen, settings = method_named(method), settings or Settings()
     chosen.check(settings)
     faces = as_faces(photos, names, cropped=cropped)
     check_people(faces)
+    from_prior = method == DEFAULT_METHOD and (prior_pays(faces) if prior is None else prior)
     faces = with_graphs(faces, settings)
+    kept = spread_sample(faces, min(MAX_KEPT_EACH, max(MIN_KEPT_EACH, KEPT_PHOTOS // len(faces.names))))
+    if from_prior:
+        log.info("starting from the starter's statistics (LFW, research terms); --no-prior prevents it")
+        starter = shipped_prior()
+        projection = starter.fit(Sample.of(faces, starter.front_end.features), settings)
+        return Model(chosen, settings, starter.front_end, projection, kept, prior=True)
     front_end = chosen.front_end(settings).adapted(faces)
     graphs = faces.graphs if "graph" in chosen.options else None
     sample = Sample.of(faces, lambda crops: front_end.features(crops, graphs), chosen.shifts)
-    kept = spread_sample(faces, min(MAX_KEPT_EACH, max(MIN_KEPT_EACH, KEPT_PHOTOS // len(faces.names))))
-    # The folder's own name says where the photos came from without giving the user's paths away.
-    kept = replace(kept, source=Path(faces.source).resolve().name)
     return Model(chosen, settings, front_end, chosen.fit(sample, settings), kept)

@@ -43,6 +43,7 @@ class Budget:
     false_accept: float = 0.01  # the share of strangers' attempts that may get a name
 
     def __post_init__(self) -> None:
+        _check("instructions", self.instructions, 1, 10**12)
         _check("people", self.people, 1, MAX_PEOPLE)
         _check("page-size", self.page_size, 256, 131072, power_of_two=True)
         _check("write-size", self.write_size, 1, 256, power_of_two=True)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -50,11 +51,15 @@ def gallery_lock(path: Path) -> AbstractContextManager[object]:
     """Held from reading a gallery to replacing it. The system releases it if the process dies."""
     from filelock import FileLock
 
+    if path.parent.is_dir() and not os.access(path.parent, os.W_OK):
+        raise EdgefaceError(f"{path}: is in a read-only folder; keep the gallery elsewhere with --state FILE")
     path = path.resolve()
     return FileLock(path.with_name(f".{path.name}.lock"), is_singleton=True)
 
 
 def read_image(path: PathLike) -> bytes:
+    if not Path(path).is_file():
+        raise EdgefaceError(f"{path}: {'is a folder' if Path(path).is_dir() else 'no such file'}")
     if Path(path).stat().st_size > MAX_IMAGE_BYTES:
         raise EdgefaceError(f"{path}: is larger than the limit of 64 MB; dump only the gallery's region")
     return Path(path).read_bytes()
@@ -74,6 +79,8 @@ def read_manifest(folder: PathLike) -> dict[str, Any]:
         if manifest["format"] != "edgeface-bundle":
             raise ValueError("another format")
         check_version(path, manifest["version"], VERSION)
+        if not all(isinstance(manifest[key], int) for key in ("flash_bytes", "ram_bytes")):
+            raise ValueError("a size is not a whole number")
     except (ValueError, KeyError, TypeError) as error:
         raise EdgefaceError(f"{path}: is damaged, or is not an edgeface manifest ({error})") from error
     return dict(manifest)
@@ -171,6 +178,7 @@ class Bundle:
             return ", ".join(f"{part} {size:,}" for part, size in sizes.items() if size)
 
         expected = provenance.expected_rank1
+        basis = "by cross-validation" if provenance.own_photos else "on LFW's press photos"
         return "\n".join(
             [
                 f"chose     {provenance.method}: {shape.stage.describe()} -> {shape.dims} dimensions, "
@@ -185,7 +193,7 @@ class Bundle:
                 + (
                     "unknown: nobody has two photos"
                     if expected is None
-                    else f"{expected:.1%} rank-1 expected (estimate)"
+                    else f"{expected:.1%} rank-1 expected (estimate, {basis})"
                 ),
             ]
         )

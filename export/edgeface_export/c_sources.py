@@ -83,7 +83,7 @@ def c_folder(model: DeviceModel, self_test_embedding: Array) -> dict[str, bytes]
         "PAGE_BYTES": storage.page_size,
         "WRITE_BYTES": storage.write_size,
         "GALLERY_BYTES": storage.pages * storage.page_size,
-        "LEFT_EYE_X": f"{left[0]} /* pixels from the crop's top left corner; the eyes are level */",
+        "LEFT_EYE_X": f"{left[0]} /* from the crop's corner, in pixels; the eyes are level */",
         "LEFT_EYE_Y": left[1],
         "EYE_DISTANCE": right[0] - left[0],
         "SELF_TEST_CRC": f"0x{zlib.crc32(self_test_embedding.astype('<i4').tobytes()):08X}u",

@@ -13,7 +13,9 @@ from .quantized import Shape
 from .stages.base import Stage
 
 MIN_DIMS = 8
-_WORTH_COARSER_TEMPLATES = 1.1  # fewer template bits must buy this many times the dimensions
+# Coarser templates must buy this many times the dimensions. Below 4 bits they cost far more at the
+# threshold than rank-1 shows, and an added photo hardly changes them.
+_WORTH = {8: 1.0, 4: 1.1, 2: 1.6, 1: 1.6}
 
 
 def _instruction_bound(footprint: Footprint) -> int:
@@ -46,7 +48,7 @@ def _widest(stage: Stage, weight_bits: int, budget: Budget, pins: Pins, most: in
     for template_bits in _bits(pins.template_bits):
         shape = Shape(stage, 0, weight_bits, template_bits)
         count = bisect_right(dims, False, key=lambda d: not fits(replace(shape, dims=d), budget))
-        if count and dims[count - 1] > reached * _WORTH_COARSER_TEMPLATES:
+        if count and dims[count - 1] > reached * _WORTH[template_bits]:
             reached = dims[count - 1]
             yield replace(shape, dims=reached)
 
@@ -81,7 +83,7 @@ def too_small(shapes: Sequence[Shape], budget: Budget) -> EdgefaceError:
         limits = (budget.flash, budget.ram, budget.instructions or needs[2])
         return sum(max(0, need - limit) / need for need, limit in zip(needs, limits, strict=True))
 
-    nearest = min(footprints, key=shortfall)
+    nearest = min(footprints, key=lambda each: (shortfall(each), each.flash_bytes))
     causes, options = [], []
     for option, limit, parts in (("flash", budget.flash, nearest.flash), ("ram", budget.ram, nearest.ram)):
         need = sum(parts.values())

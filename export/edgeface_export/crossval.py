@@ -22,7 +22,8 @@ from .runner import Runner
 
 MIN_PEOPLE_TO_LEAVE_OUT = 5
 _MAX_GALLERY = 400  # people scored in a fold: enough pairs, and time stays linear in the roster
-_NEWCOMER_WEIGHT = 0.1
+_LATE_WEIGHT = 0.1  # people leave, so even a full gallery gets newcomers
+_IMPOSTOR_QUANTILE = 0.998
 _SOFTNESS = 0.25  # of the error count, in standard deviations of the wrong people's scores
 
 
@@ -33,6 +34,7 @@ class Evidence:
     margins: list[Array] = field(default_factory=list)  # of the right person over the best wrong one
     late_margins: list[Array] = field(default_factory=list)
     genuine: list[Array] = field(default_factory=list)  # held-out photos against their own person
+    late_genuine: list[Array] = field(default_factory=list)
     impostors: list[Array] = field(default_factory=list)  # strangers against the training people
     late_impostors: list[Array] = field(default_factory=list)  # strangers against late members
 
@@ -41,11 +43,22 @@ class Evidence:
         margins = joined(self.margins)
         return float(np.mean(margins > 0)) if len(margins) else None
 
-    @property
-    def loss(self) -> float:
-        """A smoothed error rate: a near miss counts too, so a few hundred photos can rank good models."""
-        known, late = (expit(-joined(margins) / _SOFTNESS) for margins in (self.margins, self.late_margins))
-        return float(known.sum() / max(1, len(known)) + _NEWCOMER_WEIGHT * late.sum() / max(1, len(late)))
+    def loss(self, vacancy: float) -> float:
+        """A smoothed error rate: a near miss counts too, so a few hundred photos can rank good models.
+
+        The more of the gallery is vacant, the more it matters that late members pass a threshold.
+        """
+
+        def errors(margins: Array) -> float:
+            return float(expit(-margins / _SOFTNESS).sum() / max(1, len(margins)))
+
+        loss = errors(joined(self.margins)) + _LATE_WEIGHT * errors(joined(self.late_margins))
+        impostors = joined(self.impostors + self.late_impostors)
+        if vacancy and len(impostors):
+            threshold, spread = np.quantile(impostors, _IMPOSTOR_QUANTILE), max(1.0, impostors.std())
+            passes = ((joined(scores) - threshold) / spread for scores in (self.genuine, self.late_genuine))
+            loss += vacancy * sum(map(errors, passes)) / 2
+        return loss
 
 
 def joined(pieces: list[Array]) -> Array:
@@ -72,11 +85,15 @@ def _test(
     stored = np.stack([template.values(embedder.shape) for template in templates])
     scores = _scorer(embedder.shape.dims)(embeddings, templates=stored)[0].astype(np.float64)
     own = labels[:, None] == np.arange(len(stored))
-    margins = (scores[own] - np.where(own, -np.inf, scores).max(axis=1)) / max(1.0, scores[~own].std())
     outside = late[labels]
+    # Without normalization a late member's template is short, and so near everyone. The roster's own
+    # accuracy is measured without that rival.
+    absent = own | (np.outer(~outside, late) & (not embedder.cosine))
+    margins = (scores[own] - np.where(absent, -np.inf, scores).max(axis=1)) / max(1.0, scores[~own].std())
     evidence.margins.append(margins[held & ~outside])
     evidence.late_margins.append(margins[held & outside])
     evidence.genuine.append(scores[own][held & ~outside & usable])
+    evidence.late_genuine.append(scores[own][held & outside & usable])
     attempts = (outside & usable)[:, None] & ~own
     evidence.impostors.append(scores[attempts & ~late])
     evidence.late_impostors.append(scores[attempts & late])

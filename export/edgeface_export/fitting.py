@@ -20,6 +20,8 @@ from .quantized import Embedder, Shape
 from .runner import Runner, enrolled
 from .stages.base import Lowered
 
+_VACANCY_BOOST = 0.7  # the directions beyond the roster's own weigh more when more people will come later
+
 
 @dataclass(frozen=True)
 class Fitter:
@@ -29,13 +31,22 @@ class Fitter:
     lowered: Lowered
     faces: Faces
     sample: Sample  # uint8 features
+    vacancy: float
 
     @classmethod
     def of(
-        cls, model: Model, lowered: Lowered, faces: Faces, shifts: tuple[int, ...], max_rows: int
+        cls,
+        model: Model,
+        lowered: Lowered,
+        faces: Faces,
+        shifts: tuple[int, ...],
+        max_rows: int,
+        vacancy: float = 0.0,
     ) -> "Fitter":
         runner = Runner(feature_graph(lowered.stage))
-        return cls(model, lowered, faces, Sample.of(faces, lambda crops: runner(crops)[0], shifts, max_rows))
+        return cls(
+            model, lowered, faces, Sample.of(faces, lambda crops: runner(crops)[0], shifts, max_rows), vacancy
+        )
 
     @property
     def features(self) -> Array:
@@ -51,7 +62,8 @@ class Fitter:
         except EdgefaceError:  # a fold has fewer photos than the training set, and so fewer dimensions
             projection = method.fit(sample, msgspec.structs.replace(settings, dims=None))
         if method.matcher.templates:
-            return projection.basis, projection.mean
+            for_newcomers = np.arange(projection.dims) >= sample.people - 1
+            return projection.basis * (1 + _VACANCY_BOOST * self.vacancy * for_newcomers), projection.mean
         # A device compares with templates alone, so only the metric within their span has to be stored.
         people = class_means(sample.features, sample.labels) - projection.mean
         return identity_directions(people, projection.apply, dims), projection.mean

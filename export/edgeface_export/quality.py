@@ -50,6 +50,15 @@ def quality_limits(crops: Array) -> tuple[Limits, Array]:
     return limits, np.all(measures * signs >= np.array(astuple(limits)[:4]) * signs, axis=1)
 
 
+def _with_last_row(embedder: Embedder, codes: Array, bias: float, divisor: float) -> Embedder:
+    return replace(
+        embedder,
+        codes=np.column_stack([embedder.codes[:, :-1], codes]),
+        bias=np.append(embedder.bias[:-1], round(bias)).astype(np.int32),
+        divisor=np.append(embedder.divisor[:-1], np.clip(round(divisor), 1, 65535)).astype(np.uint16),
+    )
+
+
 def with_face_row(embedder: Embedder, crops: Array, features: Array) -> tuple[Embedder, int]:
     """Fill in the last row: a linear discriminant between the usable `crops` and generated clutter.
 
@@ -68,11 +77,12 @@ def with_face_row(embedder: Embedder, crops: Array, features: Array) -> tuple[Em
     codes = compensated_codes(direction, np.array([shape.weight_bits]), factor)[:, 0]
     weights = 2.0 * codes - (2**shape.weight_bits - 1)
     divisor = (face_mean - other_mean) @ weights * embedder.gain / (2 * _FACE_SCALE)
-    filled = replace(
-        embedder,
-        codes=np.column_stack([embedder.codes[:, :-1], codes]),
-        bias=np.append(embedder.bias[:-1], round(-(face_mean + other_mean) / 2 @ weights)).astype(np.int32),
-        divisor=np.append(embedder.divisor[:-1], np.clip(round(divisor), 1, 65535)).astype(np.uint16),
-    )
+    filled = _with_last_row(embedder, codes, -(face_mean + other_mean) / 2 @ weights, divisor)
     # Halfway to the clutter, or lower where a front end cannot tell them apart without refusing faces.
     return filled, min(0, int(np.quantile(embed_features(filled, runner(crops)[0])[1], 0.002)) - 1)
+
+
+def with_face_row_of(embedder: Embedder, donor: Embedder) -> Embedder:
+    """Take the face row of a model with the same front end and weight bits."""
+    divisor = int(donor.divisor[-1]) * embedder.gain / donor.gain
+    return _with_last_row(embedder, donor.codes[:, -1], donor.bias[-1], divisor)

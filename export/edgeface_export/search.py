@@ -21,6 +21,7 @@ from .quality import quality_limits
 from .quantized import Shape
 from .stages import lower
 from .stages.base import Lowered
+from .stages.gabor import closer_forms
 
 _FOLDS = 3
 _MAX_PHOTOS, _MAX_PEOPLE, _MAX_ROWS = 480, 120, 2400  # of the sample on which candidates compete
@@ -67,20 +68,21 @@ def check_pins(pins: Pins, method: str) -> None:
 
 def _front_ends(model: Model, pins: Pins) -> list[Lowered]:
     if not model.method.alternatives:
-        return [lower(model.front_end)]
+        return [lower(front_end) for front_end in (*closer_forms(model.front_end), model.front_end)]
     distinct = dict.fromkeys(_pinned(front_end, pins) for front_end in model.method.alternatives)
     return [lower(front_end.adapted(model.faces)) for front_end in distinct]
 
 
-def _most_dims(model: Model) -> int:
+def _most_dims(model: Model, pins: Pins) -> int:
     if model.method.matcher.templates:
-        return model.settings.dims or min(model.projection.dims, model.method.device_dims or MAX_DIMS)
+        small = model.method.device_dims if pins.weight_bits in (None, model.method.weight_bits) else None
+        return model.settings.dims or min(model.projection.dims, small or MAX_DIMS)
     own = model.projection.dims if not model.projection.residual else MAX_DIMS
     return min(own, MAX_DIMS, len(model.faces.names) + _NEWCOMER_DIMS)
 
 
 def _fitting(model: Model, budget: Budget, pins: Pins) -> Options:
-    method, fronts, most = model.method, _front_ends(model, pins), _most_dims(model)
+    method, fronts, most = model.method, _front_ends(model, pins), _most_dims(model, pins)
     held = replace(pins, weight_bits=pins.weight_bits or method.weight_bits)
 
     def within(limits: Budget) -> Options:
@@ -104,10 +106,18 @@ def _shortlist(model: Model, options: Options) -> Options:
     enough = min(widest, max(16, min(48, len(model.faces.names) * 3 // 4)))
     roomy = [(front, [s for s in shapes if s.dims >= enough]) for front, shapes in options]
     roomy = [(front, shapes) for front, shapes in roomy if shapes]
+    if not isinstance(model.front_end, GaborJets) or not model.method.alternatives:
+        # The richest is the one to take. Phase bits could not compete fairly: choosing them saw every label.
+        return roomy[:1]
     # Finer weights on fewer features can beat one bit on many, so the best such front end competes too.
     finer = [option for option in roomy if any(shape.weight_bits > 1 for shape in option[1])][:1]
     chosen = roomy[:_FRONT_ENDS_TRIED]
     return chosen + [option for option in finer if all(option is not other for other in chosen)]
+
+
+def vacancy_of(model: Model, budget: Budget) -> float:
+    """The share of the gallery that is left for people who enrol later, beyond a few spare seats."""
+    return max(0.0, 0.9 - len(model.faces.names) / budget.people)
 
 
 def choose(model: Model, budget: Budget, pins: Pins) -> Choice:
@@ -116,13 +126,17 @@ def choose(model: Model, budget: Budget, pins: Pins) -> Choice:
     shifts = model.method.shifts if pins.shifts is None else pins.shifts
     faces = model.faces.take(np.flatnonzero(model.faces.labels < _MAX_PEOPLE))
     faces = spread_sample(faces, _MAX_PHOTOS // len(faces.names))
+    vacancy = vacancy_of(model, budget)
     usable = quality_limits(faces.crops)[1]
 
     def contest(front: Lowered, shapes: list[Shape], moves: tuple[int, ...]) -> list[tuple[float, Choice]]:
         scaled = [for_fewer_people(shape, len(faces.names), _FOLDS) for shape in shapes]
-        results = cross_validate(Fitter.of(model, front, faces, moves, _MAX_ROWS), scaled, usable, _FOLDS)
+        results = cross_validate(
+            Fitter.of(model, front, faces, moves, _MAX_ROWS, vacancy), scaled, usable, _FOLDS
+        )
         return [
-            (result.loss, Choice(front, shape, moves)) for result, shape in zip(results, shapes, strict=True)
+            (result.loss(vacancy), Choice(front, shape, moves))
+            for result, shape in zip(results, shapes, strict=True)
         ]
 
     other_shifts = [(1, 2), ()] if shifts and pins.shifts is None else []

@@ -19,7 +19,7 @@ from edgeface_export.gallery_format import (
 )
 
 from .device import Device, Enrolment
-from .store import existing, save_image
+from .store import save_image
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def migrate(
     Someone who was removed from `old` does not come back, even if the new model was trained on them.
     """
     before, bundle, path = (
-        Bundle.open(old).read_gallery(existing(Path(state or Path(old, GALLERY)))),
+        Bundle.open(old).read_gallery(Path(state or Path(old, GALLERY))),
         Bundle.open(new),
         Path(new, GALLERY),
     )
@@ -76,7 +76,7 @@ def migrate(
 
 def repair(bundle: PathLike, state: PathLike | None = None) -> bool:
     """Put right one flipped bit a page. False if the gallery was whole already."""
-    model, path = Bundle.open(bundle).model, existing(Path(state or Path(bundle, GALLERY)))
+    model, path = Bundle.open(bundle).model, Path(state or Path(bundle, GALLERY))
     with gallery_lock(path):
         image = read_image(path)
         with suppress(DamagedGalleryError):

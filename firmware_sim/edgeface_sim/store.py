@@ -13,14 +13,6 @@ from edgeface_export.gallery_format import pack_gallery, unpack_gallery
 from .engine import Engine
 
 
-def existing(gallery: Path) -> Path:
-    if not gallery.is_file():
-        raise EdgefaceError(
-            f"{gallery}: {'is a folder' if gallery.is_dir() else 'no such file'}; expected a gallery"
-        )
-    return gallery
-
-
 class Store:
     """Keeps an engine and a gallery file the same. With no file, the gallery lives in the engine alone."""
 
@@ -30,7 +22,7 @@ class Store:
         if path is None:
             engine.load(pack_gallery(bundle.gallery, bundle.model), bundle.gallery)
         elif path != start_from and not path.exists():
-            first = bundle.read_gallery(existing(start_from)) if start_from else bundle.gallery
+            first = bundle.read_gallery(start_from) if start_from else bundle.gallery
             with gallery_lock(path):
                 if not path.exists():
                     write_atomically(path, pack_gallery(first, bundle.model), private=True)
@@ -40,7 +32,7 @@ class Store:
         """Pick up another process's change, so that a removed person stops matching at once."""
         if self.path is None:
             return
-        image = read_image(existing(self.path))  # file times are too coarse to show every change
+        image = read_image(self.path)  # file times are too coarse to show every change
         if image != self._seen:
             capacity = self._bundle.model.storage.people
             gallery = unpack_gallery(image, self._bundle.model, self.path)

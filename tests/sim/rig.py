@@ -13,6 +13,7 @@ import pytest
 from edgeface import METHODS, Settings, generated_faces
 from edgeface.frontends import GaborJets
 from edgeface.frontends.base import grid
+from edgeface.starter import shipped_prior
 from edgeface_export.budget import Budget
 from edgeface_export.bundle import Bundle
 from edgeface_export.footprint import Footprint
@@ -20,6 +21,7 @@ from edgeface_export.gallery import Gallery
 from edgeface_export.gallery_format import pack_gallery, packet_bytes, storage_for, unpack_person
 from edgeface_export.quantized import Shape
 from edgeface_export.stages import STAGES, lower
+from edgeface_export.stages.gabor import closer_forms
 from edgeface_sim.c_engine import CEngine, RuntimeRefusal
 from edgeface_sim.machines import signed
 from edgeface_sim.measure import random_model
@@ -72,6 +74,8 @@ def front_ends():
     fronts |= {f"{name}-smallest": m.alternatives[-1] for name, m in METHODS.items() if m.alternatives}
     fronts["gabor-every-scale"] = GaborJets(grid(11, 2), tuple(range(8)), 2)
     fronts["gabor-widest"] = METHODS["gabor"].front_end(Settings(spacing=1.98))
+    fronts["starter"] = shipped_prior().front_end
+    fronts["gabor-closer"] = closer_forms(fronts["gabor-bayes-paper"])[0]
     names = {}
     for name, front in fronts.items():
         names.setdefault(stage_of(front), name)

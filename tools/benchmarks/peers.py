@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 import cv2
 import numpy as np
-from benchmarks.facesets import Dataset
 
+from benchmarks.facesets import Dataset
 from edgeface.arrays import Array, class_means, unit_rows
 from edgeface.splits import Split
 from edgeface_export.runner import Runner

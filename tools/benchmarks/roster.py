@@ -14,7 +14,7 @@ from edgeface.evaluation import float_outcome
 from edgeface.matching import Matcher
 from edgeface.splits import random_halves
 from edgeface_export import Budget, Pins
-from edgeface_export.exporter import build
+from edgeface_export.building import build
 from edgeface_tools.trials import device_outcome
 
 AMPLE = Budget(flash=4 << 20, ram=64 << 10)

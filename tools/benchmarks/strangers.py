@@ -55,9 +55,7 @@ def main(folder: Path, draws: int, late_counts: tuple[int, ...]) -> None:
                     seen.setdefault(label, []).append((happened, person))
         for label, events_seen in sorted(seen.items()):
             share = rate(*np.transpose(events_seen))
-            click.echo(
-                f"{folder.name}, {late_count} late: {label} {share.value:.2%} ({share.low:.1%}-{share.high:.1%})"
-            )
+            click.echo(f"{late_count} late: {label} {share.value:.2%} ({share.low:.1%}-{share.high:.1%})")
 
 
 if __name__ == "__main__":

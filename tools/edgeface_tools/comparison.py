@@ -33,6 +33,7 @@ class Protocol:
     split_file: str | None = None
     strangers: int = 0
     skip_unreadable: bool = False
+    prior: bool | None = None
 
     def __post_init__(self) -> None:
         halves = self.split == "random" or self.repeats is not None
@@ -86,7 +87,8 @@ def compare(
         check_replaceable(output, MARKER)
     faces, splits = protocol.load(photos, framing)
     trials = {
-        m.name: run_trial(faces, splits, m.name, m.for_settings(settings), budget, pins) for m in chosen
+        m.name: run_trial(faces, splits, m.name, m.for_settings(settings), budget, pins, protocol.prior)
+        for m in chosen
     }
     figures = {name: trial_figures(trial, splits) for name, trial in trials.items()}
     if output:

@@ -16,8 +16,8 @@ from edgeface.settings import Settings
 from edgeface.splits import Split
 from edgeface.training import train
 from edgeface_export.budget import Budget, Pins, show_size
+from edgeface_export.building import build
 from edgeface_export.bundle import Bundle
-from edgeface_export.exporter import build
 from edgeface_sim.device import Device
 from edgeface_sim.onnx_engine import OnnxEngine
 
@@ -58,10 +58,11 @@ def run_trial(
     settings: Settings | None = None,
     budget: Budget | None = None,
     pins: Pins | None = None,
+    prior: bool | None = None,
 ) -> Trial:
     trial = Trial([], [])
     for split in track(splits, method):
-        model = train(faces.take(split.train), method=method, settings=settings)
+        model = train(faces.take(split.train), method=method, settings=settings, prior=prior)
         if budget is None:
             trial.outcomes.append(float_outcome(model, faces, split))
         else:

@@ -11,6 +11,7 @@ from .options import (
     framing_options,
     json_option,
     pin_options,
+    prior_option,
     settings_options,
     skip_option,
 )
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 )
 @click.option("--size", type=click.IntRange(8, 128), default=64, show_default=True, help="Side of the crop.")
 @click.option("-o", "--output", metavar="FOLDER", help="Save the splits, settings and per-probe scores.")
+@prior_option
 @settings_options
 @budget_options
 @pin_options

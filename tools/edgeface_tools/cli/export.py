@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("model", metavar="MODEL.npz")
+@click.argument("model", metavar="MODEL.npz|starter")
 @click.option("-o", "--output", required=True, metavar="BUNDLE", help="The folder to write.")
 @budget_options
 @click.option("--empty", is_flag=True, help="Start with nobody enrolled.")
@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 def export(
     model: str, output: str, limits: dict[str, Any], pins: "Pins", empty: bool, force: bool, as_json: bool
 ) -> None:
-    """Build the best integer model that fits a budget. 1 KB is 1024 bytes."""
+    """Build the best integer model that fits a budget. 1 KB is 1024 bytes.
+
+    `starter` is the shipped model, which needs no training.
+    """
     import edgeface_export
 
     bundle = edgeface_export.export(model, output, pins=pins, empty=empty, force=force, **limits)

@@ -79,6 +79,12 @@ settings_options = gathered(
     },
 )
 
+prior_option = click.option(
+    "--prior/--no-prior",
+    default=None,
+    help="Start from the starter's statistics.  [default: with few photos]",
+)
+
 skip_option = click.option(
     "--skip-unreadable", is_flag=True, help="Go on without photos that cannot be read."
 )

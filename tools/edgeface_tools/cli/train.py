@@ -4,7 +4,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .options import METHOD_HELP, emit, framing_options, json_option, settings_options, skip_option
+from .options import (
+    METHOD_HELP,
+    emit,
+    framing_options,
+    json_option,
+    prior_option,
+    settings_options,
+    skip_option,
+)
 
 if TYPE_CHECKING:
     from edgeface import Framing, Settings
@@ -14,6 +22,7 @@ if TYPE_CHECKING:
 @click.argument("photos")
 @click.option("-o", "--output", required=True, metavar="MODEL.npz", help="Where to write the model.")
 @click.option("--method", default="gabor-bayes", help=METHOD_HELP)
+@prior_option
 @settings_options
 @framing_options
 @skip_option
@@ -22,6 +31,7 @@ def train(
     photos: str,
     output: str,
     method: str,
+    prior: bool | None,
     settings: "Settings",
     framing: "Framing",
     skip_unreadable: bool,
@@ -35,7 +45,7 @@ def train(
     method_named(method).check(settings)
     faces = edgeface.load_faces(photos, framing, skip_unreadable=skip_unreadable)
     duplicates = report_duplicates(faces)
-    model = edgeface.train(faces, method=method, settings=settings)
+    model = edgeface.train(faces, method=method, settings=settings, prior=prior)
     model.save(output)
     result = {
         "model": output,
@@ -43,6 +53,7 @@ def train(
         "people": len(faces.names),
         "photos": len(faces),
         "dims": model.projection.dims,
+        "prior": model.prior,
         "skipped": faces.skipped,
         "unused": faces.unused,
         "duplicates": duplicates,

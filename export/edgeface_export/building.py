@@ -1,0 +1,128 @@
+"""Building a bundle in memory: choose, fit, calibrate and enrol."""
+
+from dataclasses import dataclass, replace
+
+from edgeface.arrays import CROP, Array
+from edgeface.errors import EdgefaceError
+from edgeface.model import Model
+from edgeface.progress import log
+from edgeface.sample import MAX_ROWS
+from edgeface.settings import DEFAULT_METHOD
+from edgeface.starter import CREDIT, shipped_prior
+
+from .budget import Budget, Pins
+from .bundle import Bundle, Provenance
+from .candidates import fits, too_small
+from .crossval import cross_validate, joined
+from .fitting import Fitter, embed_features, templates_of
+from .gallery import Gallery, Person, checked_name
+from .gallery_format import storage_for
+from .quality import quality_limits, with_face_row, with_face_row_of
+from .quantized import DeviceModel, Embedder, Limits
+from .search import choose, vacancy_of
+from .stages import lower
+from .starter import select_starter
+from .thresholds import MIN_PEOPLE, Calibration
+
+_CALIBRATION_FOLDS = 5
+
+
+def device_model(embedder: Embedder, limits: Limits, calibration: Calibration, budget: Budget) -> DeviceModel:
+    storage = storage_for(embedder.shape, budget)
+    if storage is None or not fits(embedder.shape, budget):
+        raise too_small([embedder.shape], budget)
+    return DeviceModel(embedder, calibration.thresholds(budget.people, budget.false_accept), limits, storage)
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    embedder: Embedder
+    limits: Limits
+    calibration: Calibration
+    expected_rank1: float | None
+    fitter: Fitter
+    shifts: tuple[int, ...]
+
+
+def _calibrated(fitter: Fitter, embedder: Embedder, usable: Array) -> tuple[Calibration, float | None]:
+    evidence = cross_validate(fitter, [embedder.shape], usable, _CALIBRATION_FOLDS)[0]
+    scores = map(joined, (evidence.impostors, evidence.late_impostors, evidence.genuine))
+    return Calibration.measured(len(fitter.faces.names), *scores), evidence.accuracy
+
+
+def _from_own_photos(model: Model, budget: Budget, pins: Pins, limits: Limits, usable: Array) -> _Fitted:
+    choice = choose(model, budget, pins)
+    fitter = Fitter.of(model, choice.lowered, model.faces, choice.shifts, MAX_ROWS, vacancy_of(model, budget))
+    embedder, min_face = with_face_row(
+        fitter.fit([choice.shape])[0], model.faces.crops[usable], fitter.sample.only(usable).features
+    )
+    calibration, accuracy = _calibrated(fitter, embedder, usable)
+    if calibration.floor is not None:
+        log.warning(
+            "too few people or photos to calibrate the threshold (it takes %d people), so it is strict "
+            "and --false-accept has no effect",
+            MIN_PEOPLE,
+        )
+    return _Fitted(embedder, replace(limits, min_face=min_face), calibration, accuracy, fitter, choice.shifts)
+
+
+def _from_prior(model: Model, budget: Budget, pins: Pins, limits: Limits, usable: Array) -> _Fitted:
+    """Few photos cannot rank shapes or say what a face is, so those stay the starter's."""
+    starter = select_starter(budget, pins)
+    prior = shipped_prior().at(starter.rung.nodes)
+    refitting = replace(model, method=replace(model.method, fit=prior.fit))
+    fitter = Fitter.of(refitting, lower(prior.front_end), model.faces, (), MAX_ROWS)
+    limits = replace(limits, min_face=starter.limits.min_face)
+    if len(model.faces) == len(model.faces.names):  # one photo each shows nothing that the starter lacks
+        return _Fitted(starter.embedder, limits, starter.rung.calibration, None, fitter, ())
+    embedder = with_face_row_of(fitter.fit([starter.embedder.shape])[0], starter.embedder)
+    calibration, accuracy = _calibrated(fitter, embedder, usable)
+    if calibration.floor is not None:
+        log.warning("too few people to calibrate the threshold, so it is the starter's, which is strict")
+        calibration = starter.rung.calibration
+    return _Fitted(embedder, limits, calibration, accuracy, fitter, ())
+
+
+def build(model: Model, budget: Budget, pins: Pins | None = None, *, empty: bool = False) -> Bundle:
+    """The best bundle that fits, in memory."""
+    faces = model.faces
+    if faces.crops.shape[1] != CROP:
+        raise EdgefaceError(f"a device reads {CROP}x{CROP} crops, and this model has another size")
+    if len(faces.names) > budget.people and not empty:
+        raise EdgefaceError(
+            f"the model has {len(faces.names)} people, more than --people {budget.people}; "
+            f"pass --people {len(faces.names)}, or --empty to start with nobody enrolled"
+        )
+    names = [] if empty else [checked_name(name, budget.name_bytes) for name in faces.names]
+    limits, usable = quality_limits(faces.crops)
+    if not usable.any():
+        raise EdgefaceError("every training photo is black, flat, noisy or blurred")
+    fitted = (_from_prior if model.prior else _from_own_photos)(model, budget, pins or Pins(), limits, usable)
+    embeddings = embed_features(fitted.embedder, fitted.fitter.features)[0]
+    templates = [] if empty else templates_of(fitted.embedder, embeddings, faces.labels, usable)
+    people = tuple(Person(i, name, t) for i, (name, t) in enumerate(zip(names, templates, strict=True), 1))
+    return Bundle(
+        device_model(fitted.embedder, fitted.limits, fitted.calibration, budget),
+        Provenance(
+            model.method.name,
+            faces.cropped,
+            budget,
+            fitted.calibration,
+            fitted.shifts,
+            fitted.expected_rank1,
+            own_photos=len(faces),
+            credits=(CREDIT,) if model.prior else (),
+        ),
+        Gallery(people, len(people) + 1),
+    )
+
+
+def build_starter(budget: Budget, pins: Pins | None = None) -> Bundle:
+    """The best of the shipped models that fits, with nobody enrolled."""
+    starter = select_starter(budget, pins or Pins())
+    calibration, rank1 = starter.rung.calibration, starter.rung.rank1
+    return Bundle(
+        device_model(starter.embedder, starter.limits, calibration, budget),
+        Provenance(DEFAULT_METHOD, False, budget, calibration, (), rank1, own_photos=0, credits=(CREDIT,)),
+        Gallery(),
+    )

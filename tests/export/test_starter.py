@@ -1,0 +1,95 @@
+import logging
+from dataclasses import replace
+from importlib import resources
+
+import numpy as np
+import pytest
+
+from edgeface import EdgefaceError, Framing, Model, generated_faces, load_faces, train
+from edgeface.splits import alternate_split
+from edgeface_export import Pins, export
+from edgeface_sim import Device
+from support import DETECTOR, FACES, needs_shared, run, run_json
+
+ALIGNED = replace(generated_faces(4, 4), cropped=False)
+
+
+def test_the_starter_ships_in_under_2_mb():
+    files = (
+        resources.files("edgeface.starter") / "prior.npz",
+        resources.files("edgeface_export") / "starter.npz",
+    )
+    assert sum(len(file.read_bytes()) for file in files) < 2 << 20
+
+
+def test_more_flash_never_selects_a_worse_starter():
+    manifests = [
+        export("starter", flash=f"{size}KB").manifest() for size in (13, 16, 19, 24, 32, 50, 64, 200)
+    ]
+    accuracies = [manifest["estimates"]["rank1"] for manifest in manifests]
+    assert accuracies == sorted(accuracies) and accuracies[0] < accuracies[-1]
+    assert all(manifest["flash_bytes"] <= manifest["budget"]["flash"] for manifest in manifests)
+
+
+def test_the_starter_is_empty_and_names_its_data(tmp_path):
+    (manifest,) = run_json("export", "starter", "-o", tmp_path / "bundle")
+    assert run_json("device", "list", tmp_path / "bundle") == []
+    (data,) = manifest["training_data"]
+    assert "Labeled Faces in the Wild" in data and "research" in data
+
+
+def test_starter_pins_select_or_say_what_is_offered():
+    assert export("starter", pins=Pins(weight_bits=1)).model.shape.weight_bits == 1
+    with pytest.raises(EdgefaceError, match="--no-prior"):
+        export("starter", pins=Pins(nodes=(3, 3)))
+    with pytest.raises(EdgefaceError, match="smallest budget that works"):
+        export("starter", flash="8KB")
+
+
+def test_few_aligned_photos_start_from_the_starter_and_say_so(caplog, tmp_path):
+    with caplog.at_level(logging.INFO, "edgeface"):
+        train(ALIGNED).save(tmp_path / "model.npz")
+    assert "--no-prior" in caplog.text and Model.load(tmp_path / "model.npz").prior
+    own, public = export(tmp_path / "model.npz").manifest()["training_data"]
+    assert "16 of the user's own" in own and "Labeled Faces" in public
+
+
+def test_the_prior_can_be_refused_and_the_papers_never_use_it():
+    assert not train(ALIGNED, prior=False).prior
+    assert not any(
+        train(ALIGNED, method=method, prior=True).prior for method in ("gabor-bayes-paper", "magun")
+    )
+
+
+def test_one_photo_each_exports_the_starter_itself():
+    bundle = export(train(ALIGNED.take(np.arange(0, 16, 4))))
+    starter = export("starter")
+    assert bundle.model.embedder.model_id == starter.model.embedder.model_id
+    assert bundle.model.thresholds == starter.model.thresholds and len(bundle.gallery.people) == 4
+
+
+@needs_shared
+def test_from_the_starter_to_a_name_with_one_photo(tmp_path):
+    bundle, london = tmp_path / "bundle", FACES / "london"
+    run("export", "starter", "--flash", "64KB", "--ram", "16KB", "-o", bundle)
+    for person in ("001", "002", "003"):
+        run("device", "enroll", bundle, person, london / person / "neutral.jpg", "--detector", DETECTOR)
+    photos = [london / person / "smiling.jpg" for person in ("001", "002", "003", "004")]
+    results = run_json("device", "identify", bundle, *photos, "--detector", DETECTOR)
+    assert [result["nearest"] for result in results[:3]] == ["001", "002", "003"]
+    assert any(result["status"] == "match" for result in results[:3]) and results[3]["status"] == "unknown"
+
+
+@needs_shared
+def test_training_on_few_people_is_no_worse_than_the_starter(tmp_path):
+    for person in range(1, 7):
+        (tmp_path / f"s{person}").symlink_to(FACES / "orl" / f"s{person}")
+    faces = load_faces(tmp_path, Framing(detector=DETECTOR))
+    split, framing = alternate_split(faces), Framing(cropped=True)
+    starter, trained = (
+        Device(export(m), framing=framing) for m in ("starter", train(faces.take(split.train)))
+    )
+    starter.enroll_all(faces.take(split.train))
+    before, after = (device.evaluate(faces.take(split.probes))[0] for device in (starter, trained))
+    assert after.rank1 >= before.rank1 > 0.9
+    assert after.accepted.mean() >= before.accepted.mean()
