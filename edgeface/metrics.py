@@ -54,7 +54,7 @@ class Rate:
     high: float
 
 
-def rate(values: Array, people: Array) -> Rate:
+def rate(values: Array, people: Array, splits: int = 1) -> Rate:
     """The mean. The interval resamples whole people, since one person's photos fail together."""
     _, labels = np.unique(people, return_inverse=True)
     sums, counts = np.bincount(labels, values.astype(float)), np.bincount(labels)
@@ -63,7 +63,7 @@ def rate(values: Array, people: Array) -> Rate:
     low, high = np.quantile([sums[draw].sum() / counts[draw].sum() for draw in draws], [0.025, 0.975])
     mean = float(values.mean())
     if low == high and mean in (0, 1):  # resampling cannot invent an error: use the rule of three
-        margin = min(1.0, 3 / len(values))
+        margin = min(1.0, 3 * splits / len(values))  # a photo seen in several splits is still one photo
         low, high = max(0.0, mean - margin), min(1.0, mean + margin)
     return Rate(mean, float(low), float(high))
 
@@ -71,7 +71,7 @@ def rate(values: Array, people: Array) -> Rate:
 def _pooled(outcomes: Sequence[Outcome], values: Sequence[Array], *, members: bool = True) -> Rate | None:
     chosen = np.concatenate([outcome.members == members for outcome in outcomes])
     people = np.concatenate([outcome.people for outcome in outcomes])
-    return rate(np.concatenate(values)[chosen], people[chosen]) if chosen.any() else None
+    return rate(np.concatenate(values)[chosen], people[chosen], len(outcomes)) if chosen.any() else None
 
 
 def rank1(outcomes: Sequence[Outcome]) -> Rate | None:

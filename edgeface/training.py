@@ -21,7 +21,7 @@ Photos = PathLike | Faces | Array | Sequence[Array]
 KEPT_PHOTOS = 4000  # in the model file, unless that leaves fewer than MIN_KEPT_EACH a person
 MIN_KEPT_EACH = 3
 MAX_KEPT_EACH = 64
-PRIOR_PHOTOS_EACH, PRIOR_PHOTOS = 3, 100
+PRIOR_PHOTOS = 1000  # by about this many, training alone has caught up
 
 
 def as_faces(
@@ -52,7 +52,7 @@ def spread_sample(faces: Faces, each: int) -> Faces:
 
 def prior_pays(faces: Faces) -> bool:
     """The starter knows our alignment only. docs/starter.md has the measurements behind the limit."""
-    return not faces.cropped and len(faces) < PRIOR_PHOTOS_EACH * len(faces.names) + PRIOR_PHOTOS
+    return not faces.cropped and len(faces) <= PRIOR_PHOTOS
 
 
 def train(

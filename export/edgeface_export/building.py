@@ -54,7 +54,10 @@ def _from_own_photos(model: Model, budget: Budget, pins: Pins, limits: Limits, u
     choice = choose(model, budget, pins)
     fitter = Fitter.of(model, choice.lowered, model.faces, choice.shifts, MAX_ROWS, vacancy_of(model, budget))
     embedder, min_face = with_face_row(
-        fitter.fit([choice.shape])[0], model.faces.crops[usable], fitter.sample.only(usable).features
+        fitter.fit([choice.shape])[0],
+        model.faces.crops[usable],
+        fitter.sample.only(usable).features,
+        len(model.faces.names),
     )
     calibration, accuracy = _calibrated(fitter, embedder, usable)
     if calibration.floor is not None:

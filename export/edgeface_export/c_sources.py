@@ -68,7 +68,8 @@ def config_header(defines: dict[str, object]) -> bytes:
 
 def c_folder(model: DeviceModel, self_test_embedding: Array) -> dict[str, bytes]:
     shape, storage = model.shape, model.storage
-    arena = f"{DEVICE_STRUCT_BYTES + arena_data_bytes(shape, storage)} + {DEVICE_STRUCT_POINTERS} * sizeof(void *)"
+    fixed = DEVICE_STRUCT_BYTES + arena_data_bytes(shape, storage)
+    arena = f"{fixed} + {DEVICE_STRUCT_POINTERS} * sizeof(void *)"
     left, right = (LANDMARKS[:2] + 0.5).astype(int)
     defines: dict[str, object] = {
         "STAGE": f"{shape.stage.KIND} /* {shape.stage.NAME} */",
@@ -83,7 +84,7 @@ def c_folder(model: DeviceModel, self_test_embedding: Array) -> dict[str, bytes]
         "PAGE_BYTES": storage.page_size,
         "WRITE_BYTES": storage.write_size,
         "GALLERY_BYTES": storage.pages * storage.page_size,
-        "LEFT_EYE_X": f"{left[0]} /* from the crop's corner, in pixels; the eyes are level */",
+        "LEFT_EYE_X": f"{left[0]} /* in pixels, from the corner */",
         "LEFT_EYE_Y": left[1],
         "EYE_DISTANCE": right[0] - left[0],
         "SELF_TEST_CRC": f"0x{zlib.crc32(self_test_embedding.astype('<i4').tobytes()):08X}u",

@@ -25,6 +25,7 @@ DEFAULT_LIMITS = Limits(
 )
 _FACE_SCALE = 500  # the face row reads this for the mean face, and minus this for the mean clutter
 _MAX_FACES = 1500
+_ENOUGH_PEOPLE = 18  # to stand for faces in general
 
 
 @cache
@@ -59,7 +60,7 @@ def _with_last_row(embedder: Embedder, codes: Array, bias: float, divisor: float
     )
 
 
-def with_face_row(embedder: Embedder, crops: Array, features: Array) -> tuple[Embedder, int]:
+def with_face_row(embedder: Embedder, crops: Array, features: Array, people: int) -> tuple[Embedder, int]:
     """Fill in the last row: a linear discriminant between the usable `crops` and generated clutter.
 
     `features` are those of the crops and their shifted copies. Returns the limit for the row too.
@@ -79,7 +80,9 @@ def with_face_row(embedder: Embedder, crops: Array, features: Array) -> tuple[Em
     divisor = (face_mean - other_mean) @ weights * embedder.gain / (2 * _FACE_SCALE)
     filled = _with_last_row(embedder, codes, -(face_mean + other_mean) / 2 @ weights, divisor)
     # Halfway to the clutter, or lower where a front end cannot tell them apart without refusing faces.
-    return filled, min(0, int(np.quantile(embed_features(filled, runner(crops)[0])[1], 0.002)) - 1)
+    # A few people's faces set the row too narrowly for the next person's, so then it is lower too.
+    leeway = round(4 * _FACE_SCALE * max(0, 1 / people - 1 / _ENOUGH_PEOPLE))
+    return filled, min(-leeway, int(np.quantile(embed_features(filled, runner(crops)[0])[1], 0.002)) - 1)
 
 
 def with_face_row_of(embedder: Embedder, donor: Embedder) -> Embedder:

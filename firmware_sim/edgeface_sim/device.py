@@ -13,7 +13,7 @@ from edgeface.faces import Faces
 from edgeface.metrics import Outcome, truth_of
 from edgeface.photos.folder import Album, read_album
 from edgeface.photos.framing import Framing, Photo, Shot
-from edgeface.progress import track
+from edgeface.progress import log, track
 from edgeface_export.bundle import GALLERY, Bundle, read_manifest
 from edgeface_export.gallery import LAST_ID, Person, checked_name, normal_name
 from edgeface_export.gallery_format import pack_person, unpack_person
@@ -92,6 +92,11 @@ class Device:
                 Path(bundle, GALLERY),
             )
         framing = framing or Framing()
+        if framing.cropped and not framing.landmarks and not self.bundle.provenance.cropped:
+            log.warning(
+                "this model expects crops aligned as its manifest says, and refuses others as not a face; "
+                "without --cropped, edgeface aligns them"
+            )
         self.framing = replace(framing, cropped=framing.cropped or self.bundle.provenance.cropped)
         self.engine = _engine(engine, self.bundle, self.manifest)
         self._store = Store(self.engine, self.bundle, Path(state) if state else own, own)

@@ -8,12 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from edgeface import EdgefaceError, generated_faces, train
+from edgeface import EdgefaceError, Framing, generated_faces, load_faces, train
 from edgeface.splits import alternate_split
 from edgeface_export import Pins, export
 from edgeface_export.clutter import clutter
 from edgeface_export.thresholds import Calibration
 from edgeface_sim import Device
+from support import FACES, needs_shared
 
 QUICK = Pins(nodes=(6, 6), scales=(1, 3, 5), orientations=8, weight_bits=2, template_bits=8, shifts=(2,))
 
@@ -116,3 +117,11 @@ def test_thresholds_rise_with_capacity_and_with_caution(capacity, false_accept):
     assert base.verify <= base.identify <= base.lookalike
     assert CALIBRATION.thresholds(2 * capacity, false_accept).identify > base.identify
     assert CALIBRATION.thresholds(capacity, false_accept / 2).identify > base.identify
+
+
+@needs_shared
+def test_a_model_of_two_people_still_takes_new_faces_and_no_clutter():
+    faces = load_faces(FACES / "orl", Framing(cropped=True))
+    device = Device(export(train(faces.take(np.arange(20))), pins=QUICK))
+    assert np.mean([result.status == "unknown" for result in device.identify(faces.crops[20:])]) > 0.98
+    assert not any(result.name for result in device.identify(clutter(1000, seed=7)))

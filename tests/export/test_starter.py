@@ -93,3 +93,10 @@ def test_training_on_few_people_is_no_worse_than_the_starter(tmp_path):
     before, after = (device.evaluate(faces.take(split.probes))[0] for device in (starter, trained))
     assert after.rank1 >= before.rank1 > 0.9
     assert after.accepted.mean() >= before.accepted.mean()
+
+
+def test_no_prior_on_the_command_line(photos, tmp_path):
+    landmarks = tmp_path / "eyes.csv"
+    landmarks.write_text("".join(f"{file},19.5,21.5,43.5,21.5\n" for file in photos.glob("*/*.png")))
+    command = ("train", photos, "--landmarks", landmarks, "-o", tmp_path / "model.npz")
+    assert [run_json(*command, *flag)[0]["prior"] for flag in ((), ("--no-prior",))] == [True, False]

@@ -80,9 +80,11 @@ settings_options = gathered(
 )
 
 prior_option = click.option(
-    "--prior/--no-prior",
-    default=None,
-    help="Start from the starter's statistics.  [default: with few photos]",
+    "--no-prior",
+    "prior",
+    is_flag=True,
+    callback=lambda context, option, given: False if given else None,
+    help="Never start from the starter's statistics.",
 )
 
 skip_option = click.option(

@@ -115,7 +115,7 @@ def build(lfw: Lfw, crops: Array, features: Array, extract: Runner) -> None:
         own = [(rung, shape) for rung, shape in rungs if rung.nodes == nodes]
         for (rung, _), embedder in zip(own, final.embedders(nodes, [shape for _, shape in own]), strict=True):
             embedder, min_face = with_face_row(
-                embedder, faces, extract(faces)[0][:, FRONT_END.columns_of(nodes)]
+                embedder, faces, extract(faces)[0][:, FRONT_END.columns_of(nodes)], len(faces)
             )
             limits = replace(DEFAULT_LIMITS, min_face=min_face)
             blobs[rung] = device_model(embedder, limits, rung.calibration, Budget(1 << 20)).blob()
