@@ -50,7 +50,7 @@ def _calibrated(fitter: Fitter, embedder: Embedder, usable: Array) -> tuple[Cali
     return Calibration.measured(len(fitter.faces.names), *scores), evidence.accuracy
 
 
-def _from_own_photos(model: Model, budget: Budget, pins: Pins, limits: Limits, usable: Array) -> _Fitted:
+def _searched(model: Model, budget: Budget, pins: Pins, limits: Limits, usable: Array) -> _Fitted:
     choice = choose(model, budget, pins)
     fitter = Fitter.of(model, choice.lowered, model.faces, choice.shifts, MAX_ROWS, vacancy_of(model, budget))
     embedder, min_face = with_face_row(
@@ -69,9 +69,9 @@ def _from_own_photos(model: Model, budget: Budget, pins: Pins, limits: Limits, u
     return _Fitted(embedder, replace(limits, min_face=min_face), calibration, accuracy, fitter, choice.shifts)
 
 
-def _from_prior(model: Model, budget: Budget, pins: Pins, limits: Limits, usable: Array) -> _Fitted:
+def _in_starter_shape(model: Model, budget: Budget, limits: Limits, usable: Array) -> _Fitted:
     """Few photos cannot rank shapes or say what a face is, so those stay the starter's."""
-    starter = select_starter(budget, pins)
+    starter = select_starter(budget, Pins())
     prior = shipped_prior().at(starter.rung.nodes)
     refitting = replace(model, method=replace(model.method, fit=prior.fit))
     fitter = Fitter.of(refitting, lower(prior.front_end), model.faces, (), MAX_ROWS)
@@ -84,6 +84,18 @@ def _from_prior(model: Model, budget: Budget, pins: Pins, limits: Limits, usable
         log.warning("too few people to calibrate the threshold, so it is the starter's, which is strict")
         calibration = starter.rung.calibration
     return _Fitted(embedder, limits, calibration, accuracy, fitter, ())
+
+
+def _searchable(model: Model, pins: Pins) -> Model:
+    """The starter's statistics serve any bits and dimensions, but only its own jets."""
+    if not model.prior:
+        return model
+    if pins.nodes or pins.scales or pins.orientations:
+        log.warning("the starter has no statistics for a pinned front end, so this uses your photos alone")
+        return replace(model, prior=False)
+    prior = shipped_prior()
+    method = replace(model.method, fit=prior.fit, shifts=(), alternatives=(), instructions=None)
+    return replace(model, method=method, front_end=prior.front_end)
 
 
 def build(model: Model, budget: Budget, pins: Pins | None = None, *, empty: bool = False) -> Bundle:
@@ -100,7 +112,12 @@ def build(model: Model, budget: Budget, pins: Pins | None = None, *, empty: bool
     limits, usable = quality_limits(faces.crops)
     if not usable.any():
         raise EdgefaceError("every training photo is black, flat, noisy or blurred")
-    fitted = (_from_prior if model.prior else _from_own_photos)(model, budget, pins or Pins(), limits, usable)
+    pins = pins or Pins()
+    if model.prior and pins == Pins() and model.settings.dims is None:
+        fitted = _in_starter_shape(model, budget, limits, usable)
+    else:
+        model = _searchable(model, pins)
+        fitted = _searched(model, budget, pins, limits, usable)
     embeddings = embed_features(fitted.embedder, fitted.fitter.features)[0]
     templates = [] if empty else templates_of(fitted.embedder, embeddings, faces.labels, usable)
     people = tuple(Person(i, name, t) for i, (name, t) in enumerate(zip(names, templates, strict=True), 1))

@@ -74,7 +74,7 @@ def select_starter(budget: Budget, pins: Pins) -> Starter:
         raise EdgefaceError(
             "the starter's models are built already, so only these can be pinned: --template-bits 8 or 4, "
             f"and (--dims, --weight-bits) {', '.join(map(str, shapes))}. "
-            "A model trained with --no-prior takes any pin"
+            "A trained model takes any pin"
         )
     for starter in allowed:
         if fits(starter.embedder.shape, budget):

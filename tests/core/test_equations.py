@@ -323,7 +323,10 @@ def test_our_metric(method):
     """On the features that the two tests above check: generalized eigenvectors, templates, cosine."""
     known, probes = problem(64)
     model = train(known, method=method, settings=Settings(dims=PEOPLE))
-    moves = [(0, 0)] + [m for s in model.method.shifts for m in ((s, 0), (-s, 0), (0, s), (0, -s))]
+    on_axes, diagonal = {"gabor-bayes": ((2, 4), []), "binphase": ((1, 3), product((2, -2), repeat=2))}[
+        method
+    ]
+    moves = [(0, 0), *diagonal, *(m for s in on_axes for m in ((s, 0), (-s, 0), (0, s), (0, -s)))]
     copies = [np.array([patch(crop, 32 + x, 32 + y, 32) for crop in known.crops]) for x, y in moves]
     rows = np.concatenate([model.front_end.features(crops) for crops in copies]).astype(float)
     labels = np.tile(known.labels, len(moves))

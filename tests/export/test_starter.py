@@ -40,7 +40,7 @@ def test_the_starter_is_empty_and_names_its_data(tmp_path):
 
 def test_starter_pins_select_or_say_what_is_offered():
     assert export("starter", pins=Pins(weight_bits=1)).model.shape.weight_bits == 1
-    with pytest.raises(EdgefaceError, match="--no-prior"):
+    with pytest.raises(EdgefaceError, match="only these can be pinned"):
         export("starter", pins=Pins(nodes=(3, 3)))
     with pytest.raises(EdgefaceError, match="smallest budget that works"):
         export("starter", flash="8KB")
@@ -100,3 +100,11 @@ def test_no_prior_on_the_command_line(photos, tmp_path):
     landmarks.write_text("".join(f"{file},19.5,21.5,43.5,21.5\n" for file in photos.glob("*/*.png")))
     command = ("train", photos, "--landmarks", landmarks, "-o", tmp_path / "model.npz")
     assert [run_json(*command, *flag)[0]["prior"] for flag in ((), ("--no-prior",))] == [True, False]
+
+
+def test_pins_work_on_a_model_that_started_from_the_starter():
+    model = train(ALIGNED)
+    bits = export(model, flash="64KB", pins=Pins(weight_bits=8, dims=20)).manifest()
+    assert (bits["chosen"]["weight_bits"], bits["chosen"]["dims"], len(bits["training_data"])) == (8, 20, 2)
+    nodes = export(model, pins=Pins(nodes=(3, 3), scales=(2,), orientations=4)).manifest()
+    assert nodes["chosen"]["front_end"].startswith("9 nodes") and len(nodes["training_data"]) == 1
