@@ -10,7 +10,7 @@ from ..faces import Faces
 
 Nodes = tuple[tuple[int, int], ...]  # (x, y) of pixel corners, in 64ths of the crop's side
 
-_BATCH = 256  # keeps intermediate arrays in cache, and memory flat in the number of photos
+_BATCH = 128  # keeps intermediate arrays in cache, and memory flat in the number of photos
 
 
 def grid(columns: int, rows: int) -> Nodes:

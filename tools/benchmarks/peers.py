@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from benchmarks.facesets import Dataset
-from edgeface.arrays import Array, class_means, unit_rows
+from edgeface.arrays import Array, unit_rows
 from edgeface.splits import Split
 from edgeface_export.runner import Runner
 
@@ -28,12 +28,11 @@ class Peer(Protocol):
 
 @dataclass(frozen=True)
 class OpenCv:
-    """On the photos at their own size, as OpenCV's tutorial uses them."""
-
     create: Callable[[], Any]
+    resized: bool = False  # to 64x64; else at the photos' own size, as OpenCV's tutorial has them
 
     def train(self, dataset: Dataset, photos: Array) -> Trained:
-        model, images = self.create(), dataset.originals
+        model, images = self.create(), dataset.faces.crops if self.resized else dataset.originals
         model.train([images[i] for i in photos], dataset.faces.labels[photos].astype(np.int32))
         if hasattr(model, "getHistograms"):
             arrays = model.getHistograms()
@@ -44,13 +43,13 @@ class OpenCv:
 
 
 class Network:
-    """A float emulation of its maker's int8 weights, on aligned faces, with one mean template a person."""
+    """A float emulation of its maker's int8 weights, on aligned faces, keeping every enrolled photo."""
 
     def __init__(
-        self, path: Path, weight_bytes: int, person_bytes: int, prepare: Callable[[Array], Array]
+        self, path: Path, weight_bytes: int, photo_bytes: int, prepare: Callable[[Array], Array]
     ) -> None:
         self.run, self.prepare = Runner(path.read_bytes()), prepare
-        self.weight_bytes, self._person_bytes = weight_bytes, person_bytes
+        self.weight_bytes, self._photo_bytes = weight_bytes, photo_bytes
         self._embedded: dict[str, Array] = {}
 
     def embeddings(self, dataset: Dataset) -> Array:
@@ -61,16 +60,15 @@ class Network:
 
     def train(self, dataset: Dataset, photos: Array) -> Trained:
         embeddings, labels = self.embeddings(dataset), dataset.faces.labels[photos]
-        templates, people = unit_rows(class_means(embeddings[photos], labels)), np.unique(labels)
-        size = self.weight_bytes + self._person_bytes * len(people)
-        return Trained(lambda index: int(people[np.argmax(templates @ embeddings[index])]), size)
+        gallery, size = embeddings[photos], self.weight_bytes + self._photo_bytes * len(photos)
+        return Trained(lambda index: int(labels[np.argmax(gallery @ embeddings[index])]), size)
 
 
 def opencv_peers() -> dict[str, Peer]:
     return {
         "OpenCV Eigenfaces": OpenCv(lambda: cv2.face.EigenFaceRecognizer_create(199)),
         "OpenCV Fisherfaces": OpenCv(cv2.face.FisherFaceRecognizer_create),
-        "OpenCV LBPH": OpenCv(cv2.face.LBPHFaceRecognizer_create),
+        "OpenCV LBPH": OpenCv(cv2.face.LBPHFaceRecognizer_create, resized=True),  # far better so, on Yale B
     }
 
 
