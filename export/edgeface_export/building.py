@@ -25,6 +25,7 @@ from .starter import select_starter
 from .thresholds import MIN_PEOPLE, Calibration
 
 _CALIBRATION_FOLDS = 5
+_PHOTOS_TO_REPLACE_STARTER_THRESHOLD = 60  # a threshold from fewer swings widely from roster to roster
 
 
 def device_model(embedder: Embedder, limits: Limits, calibration: Calibration, budget: Budget) -> DeviceModel:
@@ -80,8 +81,10 @@ def _in_starter_shape(model: Model, budget: Budget, limits: Limits, usable: Arra
         return _Fitted(starter.embedder, limits, starter.rung.calibration, None, fitter, ())
     embedder = with_face_row_of(fitter.fit([starter.embedder.shape])[0], starter.embedder)
     calibration, accuracy = _calibrated(fitter, embedder, usable)
-    if calibration.floor is not None:
-        log.warning("too few people to calibrate the threshold, so it is the starter's, which is strict")
+    if calibration.floor is not None or len(model.faces) < _PHOTOS_TO_REPLACE_STARTER_THRESHOLD:
+        log.warning(
+            "too few people or photos to calibrate the threshold, so it is the starter's, which is strict"
+        )
         calibration = starter.rung.calibration
     return _Fitted(embedder, limits, calibration, accuracy, fitter, ())
 

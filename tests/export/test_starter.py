@@ -108,3 +108,8 @@ def test_pins_work_on_a_model_that_started_from_the_starter():
     assert (bits["chosen"]["weight_bits"], bits["chosen"]["dims"], len(bits["training_data"])) == (8, 20, 2)
     nodes = export(model, pins=Pins(nodes=(3, 3), scales=(2,), orientations=4)).manifest()
     assert nodes["chosen"]["front_end"].startswith("9 nodes") and len(nodes["training_data"]) == 1
+
+
+def test_a_few_photos_of_many_people_keep_the_starters_thresholds():
+    bundle = export(train(replace(generated_faces(12, 2), cropped=False)))
+    assert bundle.model.thresholds == export("starter").model.thresholds
