@@ -26,7 +26,7 @@ class Split:
         return Split(*kept, np.union1d(self.probes, photos))
 
 
-def _ranks(faces: Faces, first: Array, order: Array) -> tuple[Array, Array]:
+def picture_ranks(faces: Faces, first: Array, order: Array) -> tuple[Array, Array]:
     """Each photo's place among its person's distinct pictures, and how many of those there are."""
     distinct = order[first[order] == order]
     ranks = np.zeros(len(faces), np.intp)
@@ -42,21 +42,23 @@ def _divide(faces: Faces, is_probe: Array) -> Split:
 
 def alternate_split(faces: Faces) -> Split:
     """In natural file order, each person's 1st, 3rd, 5th... photos train and the others probe."""
-    return _divide(faces, _ranks(faces, originals(faces), np.arange(len(faces)))[0] % 2 == 1)
+    return _divide(faces, picture_ranks(faces, originals(faces), np.arange(len(faces)))[0] % 2 == 1)
 
 
 def random_halves(faces: Faces, repeats: int = 1, seed: int = 0) -> list[Split]:
     """Repeat r uses seed + r, so any one of them can be run again alone. An odd photo trains."""
     first, splits = originals(faces), []
     for repeat in range(repeats):
-        ranks, counts = _ranks(faces, first, np.random.default_rng(seed + repeat).permutation(len(faces)))
+        ranks, counts = picture_ranks(
+            faces, first, np.random.default_rng(seed + repeat).permutation(len(faces))
+        )
         splits.append(_divide(faces, ranks >= (counts + 1) // 2))
     return splits
 
 
 def k_folds(faces: Faces, folds: int) -> list[Split]:
     """Fold f probes with each person's photos f, f + folds... A lone photo always trains."""
-    ranks, counts = _ranks(faces, originals(faces), np.arange(len(faces)))
+    ranks, counts = picture_ranks(faces, originals(faces), np.arange(len(faces)))
     if not 2 <= folds <= counts.max():
         most = counts.max()
         possible = f"use 2 to {most} folds" if most > 1 else "folds need at least 2"

@@ -121,9 +121,11 @@ def build(model: Model, budget: Budget, pins: Pins | None = None, *, empty: bool
     else:
         model = _searchable(model, pins)
         fitted = _searched(model, budget, pins, limits, usable)
-    embeddings = embed_features(fitted.embedder, fitted.fitter.features)[0]
-    templates = [] if empty else templates_of(fitted.embedder, embeddings, faces.labels, usable)
-    people = tuple(Person(i, name, t) for i, (name, t) in enumerate(zip(names, templates, strict=True), 1))
+    people: tuple[Person, ...] = ()
+    if not empty:
+        embeddings = embed_features(fitted.embedder, fitted.fitter.features)[0]
+        templates = templates_of(fitted.embedder, embeddings, faces.labels, usable)
+        people = tuple(Person(i, *each) for i, each in enumerate(zip(names, templates, strict=True), 1))
     return Bundle(
         device_model(fitted.embedder, fitted.limits, fitted.calibration, budget),
         Provenance(

@@ -6,19 +6,18 @@ play two parts: members who enrolled after training, and strangers.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 
 import numpy as np
 from scipy.special import expit
 
-from edgeface.arrays import Array, rank_within
+from edgeface.arrays import Array
 from edgeface.duplicates import originals
 from edgeface.errors import EdgefaceError
+from edgeface.splits import picture_ranks
 
 from .fitting import Fitter, embed_features, templates_of
-from .graphs import scoring_graph
 from .quantized import Embedder, Shape
-from .runner import Runner
+from .runner import scored
 
 MIN_PEOPLE_TO_LEAVE_OUT = 5
 _MAX_GALLERY = 400  # people scored in a fold: enough pairs, and time stays linear in the roster
@@ -65,11 +64,6 @@ def joined(pieces: list[Array]) -> Array:
     return np.concatenate(pieces) if pieces else np.empty(0)
 
 
-@lru_cache(maxsize=16)
-def _scorer(dims: int) -> Runner:
-    return Runner(scoring_graph(dims))
-
-
 def _test(
     evidence: Evidence, embedder: Embedder, fitter: Fitter, held: Array, late: Array, usable: Array
 ) -> None:
@@ -83,7 +77,7 @@ def _test(
     embeddings = embed_features(embedder, fitter.features[chosen])[0]
     templates = templates_of(embedder, embeddings[~held], labels[~held], usable[~held])
     stored = np.stack([template.values(embedder.shape) for template in templates])
-    scores = _scorer(embedder.shape.dims)(embeddings, templates=stored)[0].astype(np.float64)
+    scores = scored(embeddings, stored).astype(np.float64)
     own = labels[:, None] == np.arange(len(stored))
     outside = late[labels]
     # Without normalization a late member's template is short, and so near everyone. The roster's own
@@ -107,14 +101,11 @@ def for_fewer_people(shape: Shape, people: int, folds: int) -> Shape:
 
 def cross_validate(fitter: Fitter, shapes: Sequence[Shape], usable: Array, folds: int) -> list[Evidence]:
     labels, people = fitter.faces.labels, len(fitter.faces.names)
-    first = originals(fitter.faces)  # copies of one picture stay on one side
-    distinct = np.flatnonzero(first == np.arange(len(labels)))
-    ranks = np.zeros(len(labels), int)
-    ranks[distinct] = rank_within(labels[distinct])
-    has_spare = np.bincount(labels[distinct])[labels] > 1
+    # Copies of one picture share a rank, and so stay on one side.
+    ranks, pictures = picture_ranks(fitter.faces, originals(fitter.faces), np.arange(len(labels)))
     results = [Evidence() for _ in shapes]
     for fold in range(folds):
-        held = ((ranks[first] + labels // folds) % folds == fold) & has_spare
+        held = ((ranks + labels // folds) % folds == fold) & (pictures > 1)
         late = (np.arange(people) % folds == fold) & (people >= MIN_PEOPLE_TO_LEAVE_OUT)
         if not held.any() and not late.any():
             continue

@@ -11,6 +11,7 @@ from .stages.base import Stage
 
 STATUSES = ("match", "unknown", "unusable")
 FLAWS = ("black or flat", "saturated", "noisy", "blurred", "not a face")  # bits 0 to 4
+LIMIT_SIGNS = np.array([1, -1, -1, 1, 1])  # turns the two upper limits into lower ones
 MAX_ENROLL_PHOTOS = 255
 
 _INT32 = (-(2**31), 2**31 - 1)
@@ -76,8 +77,7 @@ def recognition_graph(embedder: Embedder) -> bytes:
     embedding, face = _project(embedder, embedder.shape.stage.build(crops))
     scores = _scores(embedding, dims)
     threshold, limits = graph.input("threshold", (1,), *_INT32), graph.input("limits", (5,), -(2**30), 2**30)
-    signs = np.array([1, -1, -1, 1, 1])  # turns the two upper limits into lower ones
-    failed = graph.concat([*quality_measures(crops), face], 1) * signs < limits * signs
+    failed = graph.concat([*quality_measures(crops), face], 1) * LIMIT_SIGNS < limits * LIMIT_SIGNS
     flaws = (failed.cast() @ (1 << np.arange(5))[:, None]).reshape(-1)
     status = (flaws > 0).choose(STATUSES.index("unusable"), (scores.max().reshape(-1) < threshold).cast())
     return graph.serialize(

@@ -11,7 +11,7 @@ from edgeface.trainers.eigen import gram, shrunk_cholesky
 
 from .clutter import clutter
 from .fitting import embed_features
-from .graphs import QUALITY_SAMPLES, feature_graph, quality_graph
+from .graphs import LIMIT_SIGNS, QUALITY_SAMPLES, feature_graph, quality_graph
 from .quantize import compensated_codes
 from .quantized import Embedder, Limits
 from .runner import Runner
@@ -47,7 +47,7 @@ def quality_limits(crops: Array) -> tuple[Limits, Array]:
         min_sharpness=min(DEFAULT_LIMITS.min_sharpness, int(sharpness * 0.6)),
         min_face=0,
     )
-    signs = np.array([1, -1, -1, 1])
+    signs = LIMIT_SIGNS[:4]
     return limits, np.all(measures * signs >= np.array(astuple(limits)[:4]) * signs, axis=1)
 
 
@@ -63,7 +63,7 @@ def _with_last_row(embedder: Embedder, codes: Array, bias: float, divisor: float
 def with_face_row(embedder: Embedder, crops: Array, features: Array, people: int) -> tuple[Embedder, int]:
     """Fill in the last row: a linear discriminant between the usable `crops` and generated clutter.
 
-    `features` are those of the crops and their shifted copies. Returns the limit for the row too.
+    `features` are those of the crops, then of any shifted copies. Returns the limit for the row too.
     """
     shape, runner = embedder.shape, Runner(feature_graph(embedder.shape.stage))
     sideways = crops[:: len(crops) // 100 + 1].swapaxes(1, 2)  # skin and hair, but not laid out as a face
@@ -82,7 +82,9 @@ def with_face_row(embedder: Embedder, crops: Array, features: Array, people: int
     # Halfway to the clutter, or lower where a front end cannot tell them apart without refusing faces.
     # A few people's faces set the row too narrowly for the next person's, so then it is lower too.
     leeway = round(4 * _FACE_SCALE * max(0, 1 / people - 1 / _ENOUGH_PEOPLE))
-    return filled, min(-leeway, int(np.quantile(embed_features(filled, runner(crops)[0])[1], 0.002)) - 1)
+    return filled, min(
+        -leeway, int(np.quantile(embed_features(filled, features[: len(crops)])[1], 0.002)) - 1
+    )
 
 
 def with_face_row_of(embedder: Embedder, donor: Embedder) -> Embedder:

@@ -8,7 +8,7 @@ import onnxruntime
 from edgeface.arrays import Array
 
 from .gallery import Template
-from .graphs import MAX_ENROLL_PHOTOS, enrolment_graph
+from .graphs import MAX_ENROLL_PHOTOS, enrolment_graph, scoring_graph
 from .quantized import Embedder
 
 _BATCH = 32  # intermediate arrays of this many faces stay in cache
@@ -38,6 +38,16 @@ class Runner:
 @lru_cache(maxsize=16)
 def _enroller(dims: int, bits: int, cosine: bool) -> Runner:
     return Runner(enrolment_graph(dims, bits, cosine))
+
+
+@lru_cache(maxsize=16)
+def _scorer(dims: int) -> Runner:
+    return Runner(scoring_graph(dims))
+
+
+def scored(embeddings: Array, templates: Array) -> Array:
+    """photos x people, from embeddings and template values."""
+    return _scorer(embeddings.shape[1])(embeddings, templates=templates)[0]
 
 
 def enrolled(embedder: Embedder, embeddings: Array, template: Template | None = None) -> Template:

@@ -8,9 +8,8 @@ from scipy.cluster.vq import kmeans2
 
 from edgeface.arrays import Array, rank_within
 from edgeface_export.fitting import embed_features, templates_of
-from edgeface_export.graphs import scoring_graph
 from edgeface_export.quantized import Embedder
-from edgeface_export.runner import Runner
+from edgeface_export.runner import scored
 from edgeface_export.thresholds import Calibration, Tail
 from recipes.starter.cameras import Camera, shadings
 
@@ -47,7 +46,7 @@ class Validation:
         embeddings, known = embed_features(embedder, features)[0], rank_within(self.labels) < ENROLLED_PHOTOS
         people = templates_of(embedder, embeddings[known], self.labels[known], known[known])
         templates = np.array([template.values(embedder.shape) for template in people])
-        scores = Runner(scoring_graph(embedder.shape.dims))(embeddings[~known], templates=templates)[0]
+        scores = scored(embeddings[~known], templates)
         return scores, self.labels[~known], templates
 
     def rank1(self, embedder: Embedder, columns: Array, *, hard_light: bool = False) -> float:
