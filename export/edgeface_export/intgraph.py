@@ -169,6 +169,16 @@ class Value:
     def slice(self, axis: int, start: int, stop: int, step: int = 1) -> "Value":
         return self._moved("Slice", [start], [stop], [axis], [step])
 
+    def pad(self, axes: Sequence[int], width: int, value: int) -> "Value":
+        """With `value`, which lies within the range, on both sides of each axis."""
+        constant = self.graph.constant
+        inputs = [self, constant([width] * 2 * len(axes), "int64"), constant(value, self.dtype)]
+        return self.graph.node("Pad", [*inputs, constant(axes, "int64")], self.dtype, self.low, self.high)
+
+    def running_sum(self, count: int, axis: int) -> "Value":
+        """Over an axis of at most `count` values, none negative."""
+        return self.graph.node("CumSum", [self, self.graph.constant(axis)], "int32", 0, count * self.high)
+
     def take(self, indices: Array, axis: int) -> "Value":
         inputs = [self, self.graph.constant(indices)]
         return self.graph.node("Gather", inputs, self.dtype, self.low, self.high, axis=axis)

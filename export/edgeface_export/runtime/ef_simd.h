@@ -116,6 +116,21 @@ EF_PRIMITIVE int32_t ef_dot(const int16_t *values, const int8_t *taps, uint32_t 
     return sum;
 }
 
+/* Two patches, interleaved pair by pair, against four rows of 4-bit codes. `count` is a multiple of 8.
+ * A word holds the four rows' codes for one value in each half. sums[2 * row + patch] receives the results. */
+static inline void ef_dot_nibbles(const int16_t *patches, const uint32_t *codes, uint32_t count, int32_t *sums)
+{
+    int32_t own[8] = {0};
+    for (const uint32_t *end = codes + count / 2; codes < end; codes++, patches += 4) {
+        EF_UNROLL
+        for (uint32_t k = 0; k < 8; k++)
+            own[k] = ef_mac2(patches + k % 2 * 2, *codes >> k / 2 * 4 & 0x000F000Fu, own[k]);
+    }
+    EF_UNROLL
+    for (uint32_t k = 0; k < 8; k++)
+        sums[k] = own[k];
+}
+
 EF_PRIMITIVE int32_t ef_popcount(uint32_t word)
 {
     word -= word >> 1 & 0x55555555u;

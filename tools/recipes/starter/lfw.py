@@ -12,6 +12,7 @@ from edgeface.photos.detect import Detector
 from edgeface.photos.folder import list_photos
 from edgeface.progress import track
 
+VALIDATION_FOLDS = range(3)  # whose people are never trained on, but choose and calibrate
 _MIDDLE = (45, 45, 205, 205)  # LFW centres its subject, and other faces often stand beside them
 
 
