@@ -1,5 +1,6 @@
 """Every method, as a choice of front end, trainer and matcher for the one pipeline."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,12 +8,13 @@ import msgspec
 import numpy as np
 
 from .errors import EdgefaceError
-from .frontends import AnyFrontEnd, BlockPhase, GaborJets, Mpeg7Fourier, Patches, Phase, Pixels
+from .frontends import AnyFrontEnd, BlockPhase, GaborJets, Learned, Mpeg7Fourier, Patches, Phase, Pixels
 from .frontends.base import grid
 from .matching import Matcher
 from .projection import Projection
 from .sample import Sample
 from .settings import Settings
+from .starter import CREDIT, TEACHER_CREDIT
 from .trainers.bayes import fit_bayes
 from .trainers.covariance_phase import fit_binarized_eigenphases, fit_covun
 from .trainers.discriminant import fit_discriminant
@@ -36,6 +38,9 @@ class Method:
     weight_bits: int | None = None
     device_dims: int | None = None
     instructions: int | None = None  # on a Cortex-M4, with 40 people
+    # A method with a starter begins from its statistics, given aligned photos and no more than this many.
+    prior_photos: float = 0
+    credits: tuple[str, ...] = ()  # of the data behind a front end that was trained already
 
     def check(self, settings: Settings) -> None:
         for name in msgspec.to_builtins(settings):
@@ -75,6 +80,7 @@ _JETS = (
     GaborJets(grid(4, 4), (2,), 4, sigma=3.0, reach=2.0),
 )
 _BITS = tuple(BlockPhase(bits) for bits in (1440, 1024, 704, 384, 128))
+_NETWORKS = (Learned(), Learned(mirrored=False))
 _EIGENPHASE = ("dims", "drop", "dft")
 _BAYES = ("dims", "posterior")
 _COSINE = Matcher(cosine=True)
@@ -92,6 +98,7 @@ METHODS = {
             (2, 4),
             _JETS,
             instructions=1_000_000,
+            prior_photos=1000,  # by about this many, training alone has caught up
         ),
         Method(
             "binphase",
@@ -117,6 +124,16 @@ METHODS = {
         Method("gabor", lambda s: _printed_jets(s, unit=True), fit_distance, ("spacing", "graph")),
         Method("bayes", lambda _: Pixels(), fit_bayes, _BAYES),
         Method("gabor-bayes-paper", _printed_jets, fit_bayes, (*_BAYES, "spacing", "graph")),
+        Method(
+            "network-bayes",
+            lambda _: _NETWORKS[0],
+            fit_discriminant,
+            ("dims",),
+            _DEVICE,
+            alternatives=_NETWORKS,
+            prior_photos=math.inf,
+            credits=(CREDIT, TEACHER_CREDIT),
+        ),
     )
 }
 

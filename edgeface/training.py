@@ -21,7 +21,6 @@ Photos = PathLike | Faces | Array | Sequence[Array]
 KEPT_PHOTOS = 4000  # in the model file, unless that leaves fewer than MIN_KEPT_EACH a person
 MIN_KEPT_EACH = 3
 MAX_KEPT_EACH = 64
-PRIOR_PHOTOS = 1000  # by about this many, training alone has caught up
 
 
 def as_faces(
@@ -50,11 +49,6 @@ def spread_sample(faces: Faces, each: int) -> Faces:
     return faces.take(np.sort(np.concatenate(picks)))
 
 
-def prior_pays(faces: Faces) -> bool:
-    """The starter knows our alignment only. docs/starter.md has the measurements behind the limit."""
-    return not faces.cropped and len(faces) <= PRIOR_PHOTOS
-
-
 def train(
     photos: Photos,
     names: Sequence[object] | Array | None = None,
@@ -66,18 +60,19 @@ def train(
 ) -> Model:
     """Train on a folder of people, on `Faces`, or on arrays of face crops with their `names`.
 
-    The default method starts from the starter's statistics where that pays, unless `prior` says otherwise.
+    A method with a starter begins from its statistics where that pays, unless `prior` says otherwise.
     """
     chosen, settings = method_named(method), settings or Settings()
     chosen.check(settings)
     faces = as_faces(photos, names, cropped=cropped)
     check_people(faces)
-    from_prior = method == DEFAULT_METHOD and (prior_pays(faces) if prior is None else prior)
+    pays = not faces.cropped and len(faces) <= chosen.prior_photos  # the starter knows our alignment only
+    from_prior = chosen.prior_photos and (pays if prior is None else prior)
     faces = with_graphs(faces, settings)
     kept = spread_sample(faces, min(MAX_KEPT_EACH, max(MIN_KEPT_EACH, KEPT_PHOTOS // len(faces.names))))
     if from_prior:
         log.info("starting from the starter's statistics (LFW, research terms); --no-prior prevents it")
-        starter = shipped_prior()
+        starter = shipped_prior(method)
         projection = starter.fit(Sample.of(faces, starter.front_end.features), settings)
         return Model(chosen, settings, starter.front_end, projection, kept, prior=True)
     front_end = chosen.front_end(settings).adapted(faces)

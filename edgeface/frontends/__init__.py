@@ -3,6 +3,7 @@
 from .blockphase import BlockPhase
 from .fourier import Mpeg7Fourier, Phase
 from .gabor import GaborJets
+from .learned import Learned
 from .pixels import Patches, Pixels
 
-AnyFrontEnd = Pixels | Patches | Phase | Mpeg7Fourier | BlockPhase | GaborJets
+AnyFrontEnd = Pixels | Patches | Phase | Mpeg7Fourier | BlockPhase | GaborJets | Learned

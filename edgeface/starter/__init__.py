@@ -5,16 +5,14 @@ from functools import cache
 from importlib import resources
 from typing import ClassVar
 
-import msgspec
 import numpy as np
 
 from ..archive import Header
 from ..arrays import Array
-from ..frontends import GaborJets
-from ..frontends.base import Nodes
+from ..frontends import GaborJets, Learned
 from ..projection import Projection
 from ..sample import Sample
-from ..settings import Settings
+from ..settings import DEFAULT_METHOD, Settings
 from ..trainers.discriminant import DEFAULT_DIMS, discriminant
 from ..trainers.eigen import chosen_dims, gram
 
@@ -22,6 +20,9 @@ CREDIT = (
     "Labeled Faces in the Wild (Huang, Ramesh, Berg and Learned-Miller 2007): "
     "no licence is stated, and it is offered for research"
 )
+TEACHER_CREDIT = "Espressif's MFN recognizer (MIT licence), whose embeddings of LFW the network learned"
+StarterFrontEnd = GaborJets | Learned
+
 # How much of the user's data weighs as much as the prior: photos for variation, people for the mean face.
 PHOTOS_WORTH, PEOPLE_WORTH = 600, 20
 OWN_PEOPLE_WEIGHT = 0.13
@@ -35,27 +36,33 @@ def direction_weights(ratios: Array) -> Array:
     return capped**_EMPHASIS * np.sqrt(capped / ratios)
 
 
+def columns_of(part: StarterFrontEnd, whole: StarterFrontEnd, count: int) -> Array:
+    """Jets are normalized one by one, so dropping nodes is exact. A network keeps all `count` features."""
+    if isinstance(whole, GaborJets) and isinstance(part, GaborJets):
+        return whole.columns_of(part.nodes)
+    return np.arange(count)
+
+
 class PriorHeader(Header, frozen=True):
     FORMAT: ClassVar[str] = "edgeface-prior"
     VERSION: ClassVar[int] = 1
 
-    front_end: GaborJets
+    front_end: StarterFrontEnd
 
 
 @dataclass(frozen=True)
 class Prior:
     """Statistics of thousands of people together. No row is a person."""
 
-    front_end: GaborJets
+    front_end: StarterFrontEnd
     mean: Array
     within: Array  # the within-person covariance is within.T @ within, plus `residual` on the diagonal
     residual: Array
     between: Array  # the between-person covariance is between.T @ between
 
-    def at(self, nodes: Nodes) -> "Prior":
-        """For some of the nodes. Jets are normalized one by one, so dropping columns is exact."""
-        kept = self.front_end.columns_of(nodes)
-        front_end = msgspec.structs.replace(self.front_end, nodes=nodes)
+    def at(self, front_end: StarterFrontEnd) -> "Prior":
+        """For a cheaper form of the front end."""
+        kept = columns_of(front_end, self.front_end, len(self.mean))
         return Prior(
             front_end, self.mean[kept], self.within[:, kept], self.residual[kept], self.between[:, kept]
         )
@@ -88,9 +95,9 @@ class Prior:
 
 
 @cache
-def shipped_prior() -> Prior:
+def shipped_prior(method: str = DEFAULT_METHOD) -> Prior:
     names = ("mean", "residual", "within", "within_scales", "between", "between_scales")
-    with resources.as_file(resources.files(__package__) / "prior.npz") as path:
+    with resources.as_file(resources.files(__package__) / f"{method}.npz") as path:
         header, arrays = PriorHeader.read(path, *names)
     within, between = (arrays[name] * arrays[f"{name}_scales"] for name in ("within", "between"))
     return Prior(header.front_end, arrays["mean"], within, arrays["residual"], between)

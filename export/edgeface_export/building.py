@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 from edgeface.arrays import CROP, Array
 from edgeface.errors import EdgefaceError
+from edgeface.methods import METHODS, Method
 from edgeface.model import Model
 from edgeface.progress import log
 from edgeface.sample import MAX_ROWS
-from edgeface.settings import DEFAULT_METHOD
 from edgeface.starter import CREDIT, shipped_prior
 
 from .budget import Budget, Pins
@@ -72,8 +72,8 @@ def _searched(model: Model, budget: Budget, pins: Pins, limits: Limits, usable: 
 
 def _in_starter_shape(model: Model, budget: Budget, limits: Limits, usable: Array) -> _Fitted:
     """Few photos cannot rank shapes or say what a face is, so those stay the starter's."""
-    starter = select_starter(budget, Pins())
-    prior = shipped_prior().at(starter.rung.nodes)
+    starter = select_starter(budget, Pins(), model.method.name)
+    prior = shipped_prior(model.method.name).at(starter.rung.front_end)
     refitting = replace(model, method=replace(model.method, fit=prior.fit))
     fitter = Fitter.of(refitting, lower(prior.front_end), model.faces, (), MAX_ROWS)
     limits = replace(limits, min_face=starter.limits.min_face)
@@ -96,9 +96,13 @@ def _searchable(model: Model, pins: Pins) -> Model:
     if pins.nodes or pins.scales or pins.orientations:
         log.warning("the starter has no statistics for a pinned front end, so this uses your photos alone")
         return replace(model, prior=False)
-    prior = shipped_prior()
+    prior = shipped_prior(model.method.name)
     method = replace(model.method, fit=prior.fit, shifts=(), alternatives=(), instructions=None)
     return replace(model, method=method, front_end=prior.front_end)
+
+
+def _credits(method: Method, prior: bool) -> tuple[str, ...]:
+    return method.credits or (CREDIT,) * prior
 
 
 def build(model: Model, budget: Budget, pins: Pins | None = None, *, empty: bool = False) -> Bundle:
@@ -136,7 +140,7 @@ def build(model: Model, budget: Budget, pins: Pins | None = None, *, empty: bool
             fitted.shifts,
             fitted.expected_rank1,
             own_photos=len(faces),
-            credits=(CREDIT,) if model.prior else (),
+            credits=_credits(model.method, model.prior),
         ),
         Gallery(people, len(people) + 1),
     )
@@ -146,8 +150,9 @@ def build_starter(budget: Budget, pins: Pins | None = None) -> Bundle:
     """The best of the shipped models that fits, with nobody enrolled."""
     starter = select_starter(budget, pins or Pins())
     calibration, rank1 = starter.rung.calibration, starter.rung.rank1
+    credits = _credits(METHODS[starter.method], prior=True)
     return Bundle(
         device_model(starter.embedder, starter.limits, calibration, budget),
-        Provenance(DEFAULT_METHOD, False, budget, calibration, (), rank1, own_photos=0, credits=(CREDIT,)),
+        Provenance(starter.method, False, budget, calibration, (), rank1, own_photos=0, credits=credits),
         Gallery(),
     )

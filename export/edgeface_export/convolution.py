@@ -20,6 +20,7 @@ _HEADER = struct.Struct("<4H")  # height, width, layers, 0
 _LAYER = struct.Struct("<4B2H")  # kernel, stride | pad << 4, flags, shift, outputs, output offset / 4
 _DEPTHWISE, _RELU, _ADDS = 1, 2, 4
 _NIBBLES = 4 * np.arange(8, dtype=np.uint32)
+_SIGNED = np.uint32(0x8000_8000)
 
 
 def _bytes(size: Size) -> int:
@@ -48,14 +49,17 @@ def _offsets_within(total: int, network: Network, sizes: list[Size]) -> list[int
 
 
 def _pack_weights(weights: Array) -> bytes:
-    """For each four outputs, a word for each two taps: the first tap's four codes, then the second's."""
+    """For each four outputs, a word for each two taps: the first tap's four codes, then the second's.
+
+    Three codes are 8 more than their weights. The fourth is in two's complement, which saves a device a step.
+    """
     codes = np.pad(weights.astype(int), ((0, len(weights) % 2), (0, 0))) - spec.WEIGHT_LOW
     words = codes.reshape(len(codes), -1, 4).swapaxes(0, 1).reshape(-1, 8).astype(np.uint32)
-    return (words << _NIBBLES).sum(axis=1).astype("<u4").tobytes()
+    return ((words << _NIBBLES).sum(axis=1) ^ _SIGNED).astype("<u4").tobytes()
 
 
 def _unpack_weights(words: Array, outputs: int) -> Array:
-    codes = (words[:, None] >> _NIBBLES & 15).reshape(outputs // 4, -1, 4).swapaxes(0, 1)
+    codes = ((words[:, None] ^ _SIGNED) >> _NIBBLES & 15).reshape(outputs // 4, -1, 4).swapaxes(0, 1)
     return codes.reshape(-1, outputs).astype(np.int8) + spec.WEIGHT_LOW
 
 
@@ -119,7 +123,7 @@ class Placed:
     def scratch_bytes(self) -> int:
         """As `ef_net_check` returns: the activations, after room for two patches."""
         ends = [offset + _bytes(size) for offset, size in zip(self.offsets, self.sizes[1:], strict=True)]
-        light = 3 * _bytes(self.sizes[0]) + 4 * self.width
+        light = 3 * _bytes(self.sizes[0]) + 4 * (self.width + 16)
         taps = max(len(layer.weights) for layer in self.network.layers if not layer.step.depthwise)
         return 4 * taps + max(light, *ends)
 

@@ -20,7 +20,7 @@ UNIT = 1000  # the length of a cosine embedding
 LIMIT = 1400  # of one value, so that a squared distance over 256 dimensions fits in 31 bits
 TOP_SCORE = 10_000
 
-_HEADER = struct.Struct("<3sB4I8i6H6B2x")
+_HEADER = struct.Struct("<3sB4I8i6H7Bx")
 _OFFSETS = np.dtype([("bias", "<i4"), ("divisor", "<u2")])
 
 
@@ -121,14 +121,15 @@ class DeviceModel:
 
     def blob(self) -> bytes:
         embedder, shape, storage = self.embedder, self.shape, self.storage
+        front_high, front_low = divmod(len(shape.stage.section), 1 << 16)
         header = _HEADER.pack(
             *(b"EFM", BLOB_VERSION, 0, shape.blob_bytes, embedder.model_id, embedder.gain),
             *astuple(self.thresholds),
             *astuple(self.limits),
-            *(shape.stage.features, shape.dims, len(shape.stage.section)),
+            *(shape.stage.features, shape.dims, front_low),
             *(storage.people, storage.pages, storage.write_size),
             *(shape.stage.KIND, shape.weight_bits, shape.template_bits, embedder.cosine),
-            *(storage.page_size.bit_length() - 1, storage.name_bytes),
+            *(storage.page_size.bit_length() - 1, storage.name_bytes, front_high),
         )
         checked = header[8:] + embedder.body
         return header[:4] + zlib.crc32(checked).to_bytes(4, "little") + checked
@@ -142,13 +143,13 @@ class DeviceModel:
         check_version(source, version, BLOB_VERSION)
         if crc != zlib.crc32(blob[8:]):
             raise damaged
-        features, dims, front_bytes, people, pages, write_size = fields[8:14]
-        kind, weight_bits, template_bits, cosine, page_log2, name_bytes = fields[14:]
+        features, dims, front_low, people, pages, write_size = fields[8:14]
+        kind, weight_bits, template_bits, cosine, page_log2, name_bytes, front_high = fields[14:]
         if kind not in STAGES:
             raise EdgefaceError(
                 f"{source}: uses a front end that this edgeface does not have; upgrade edgeface"
             )
-        offsets_at = _HEADER.size + front_bytes
+        offsets_at = _HEADER.size + (front_high << 16) + front_low
         shape = Shape(STAGES[kind](blob[_HEADER.size : offsets_at]), dims, weight_bits, template_bits)
         if shape.blob_bytes != len(blob):
             raise damaged

@@ -43,7 +43,8 @@ class Choice:
 def _pinned(front_end: AnyFrontEnd, pins: Pins) -> AnyFrontEnd:
     if isinstance(front_end, BlockPhase):
         return BlockPhase(pins.phase_bits or front_end.bits)
-    assert isinstance(front_end, GaborJets)
+    if not isinstance(front_end, GaborJets):
+        return front_end
     return msgspec.structs.replace(
         front_end,
         nodes=grid(*pins.nodes) if pins.nodes else front_end.nodes,

@@ -11,7 +11,8 @@ import numpy as np
 
 from edgeface.archive import Header
 from edgeface.errors import EdgefaceError
-from edgeface.frontends.base import Nodes
+from edgeface.methods import METHODS
+from edgeface.starter import StarterFrontEnd
 
 from .budget import Budget, Pins
 from .candidates import fits, too_small
@@ -22,7 +23,7 @@ TEMPLATE_BITS = (8, 4)  # thresholds were calibrated with the coarser
 
 
 class Rung(msgspec.Struct, frozen=True):
-    nodes: Nodes
+    front_end: StarterFrontEnd
     calibration: Calibration
     rank1: float  # of unseen LFW people, in galleries of 40
     blob_bytes: int
@@ -30,36 +31,44 @@ class Rung(msgspec.Struct, frozen=True):
 
 class StarterHeader(Header, frozen=True):
     FORMAT: ClassVar[str] = "edgeface-starter"
-    VERSION: ClassVar[int] = 1
+    VERSION: ClassVar[int] = 2
 
     rungs: tuple[Rung, ...]
 
 
 @dataclass(frozen=True)
 class Starter:
+    method: str
     rung: Rung
     embedder: Embedder
     limits: Limits
 
 
 @cache
-def _shipped() -> list[Starter]:
-    """Best first."""
-    with resources.as_file(resources.files(__package__) / "starter.npz") as path:
+def _shipped(method: str) -> list[Starter]:
+    with resources.as_file(resources.files(__package__) / f"starter-{method}.npz") as path:
         header, arrays = StarterHeader.read(path, "blobs")
     ends = np.cumsum([0, *(rung.blob_bytes for rung in header.rungs)])
     models = [
         DeviceModel.from_blob(arrays["blobs"][start:end].tobytes(), path) for start, end in pairwise(ends)
     ]
-    starters = [
-        Starter(rung, replace(model.embedder, shape=replace(model.shape, template_bits=bits)), model.limits)
+    return [
+        Starter(
+            method,
+            rung,
+            replace(model.embedder, shape=replace(model.shape, template_bits=bits)),
+            model.limits,
+        )
         for rung, model in zip(header.rungs, models, strict=True)
         for bits in TEMPLATE_BITS
     ]
-    return sorted(starters, key=lambda starter: -starter.rung.rank1)
 
 
-def select_starter(budget: Budget, pins: Pins) -> Starter:
+def select_starter(budget: Budget, pins: Pins, method: str | None = None) -> Starter:
+    """The most accurate that fits, of one method or of any."""
+    methods = [method] if method else [name for name, each in METHODS.items() if each.prior_photos]
+    starters = sorted((s for name in methods for s in _shipped(name)), key=lambda s: -s.rung.rank1)
+
     def pinned(starter: Starter) -> bool:
         shape = starter.embedder.shape
         offered = {key: getattr(shape, key) for key in ("dims", "weight_bits", "template_bits")}
@@ -68,9 +77,9 @@ def select_starter(budget: Budget, pins: Pins) -> Starter:
             == Pins()
         )
 
-    allowed = list(filter(pinned, _shipped()))
+    allowed = list(filter(pinned, starters))
     if not allowed:
-        shapes = dict.fromkeys((s.embedder.shape.dims, s.embedder.shape.weight_bits) for s in _shipped())
+        shapes = dict.fromkeys((s.embedder.shape.dims, s.embedder.shape.weight_bits) for s in starters)
         raise EdgefaceError(
             "the starter's models are built already, so only these can be pinned: --template-bits 8 or 4, "
             f"and (--dims, --weight-bits) {', '.join(map(str, shapes))}. "

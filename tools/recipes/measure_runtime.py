@@ -24,7 +24,7 @@ from edgeface_sim.measure import measure, random_model, storage_of
 from edgeface_sim.toolchain import FIRMWARE_FLAGS, zig_version
 
 FACES = generated_faces(4, 3)
-RUNS = {1: 4, 2: 4, 3: 7, 4: 22, 5: 10, 6: 16}  # by stage: a few more than its estimate has independent terms
+RUNS = {1: 4, 2: 4, 3: 7, 4: 22, 5: 10, 6: 16, 7: 6}  # by stage: a few more than its estimate has independent terms
 GALLERY_RUNS = 16
 
 

@@ -14,7 +14,7 @@ static int check_header(const ef_header *model, const uint8_t *blob, size_t size
         return EF_ERR_CORRUPT;
     if (model->stage != EF_STAGE || model->weight_bits != EF_WEIGHT_BITS || model->name_bytes > EF_NAME_BYTES)
         return EF_ERR_MODEL;
-    int sane = model->dims - 1u < EF_MAX_DIMS && model->features - 1u < 8192 && model->front_bytes % 4 == 0 &&
+    int sane = model->dims - 1u < EF_MAX_DIMS && model->features - 1u < 8192 && model->front_low % 4 == 0 &&
                is_power_of_two(model->template_bits, 8) && is_power_of_two(model->write_size, 256) &&
                model->page_log2 - 8u <= 9 && model->pages - 2u < 16383 && model->name_bytes;
     return sane ? EF_OK : EF_ERR_CORRUPT;
@@ -39,11 +39,13 @@ int ef_init(ef_device **result, void *arena, size_t arena_size, const void *blob
 
     /* One row more than the embedding has: it measures how much the crop is like a face. */
     uint32_t rows = model->dims + 1u, chunks = (model->features + EF_CHUNK - 1u) / EF_CHUNK;
-    uint32_t weights_at = (uint32_t)sizeof *model + model->front_bytes + ef_align(6 * rows);
+    /* Only a network is larger than 64 KB, and other builds stay smaller without the sum. */
+    uint32_t front_bytes = model->front_low + (EF_STAGE == EF_STAGE_NETWORK ? (uint32_t)model->front_high << 16 : 0);
+    uint32_t weights_at = (uint32_t)sizeof *model + front_bytes + ef_align(6 * rows);
     if (model->size != weights_at + chunks * rows * 4 * EF_WEIGHT_BITS)
         return EF_ERR_CORRUPT;
     device->front = (const uint8_t *)blob + sizeof *model;
-    device->offsets = device->front + model->front_bytes;
+    device->offsets = device->front + front_bytes;
     device->weights = (const uint32_t *)blob + weights_at / 4;
     for (uint32_t row = 0; row < rows; row++)
         if (!ef_u16(device->offsets + 6 * row + 4))
@@ -51,7 +53,7 @@ int ef_init(ef_device **result, void *arena, size_t arena_size, const void *blob
 
     device->record_bytes = EF_RECORD_HEADER + (model->dims * model->template_bits + 7u) / 8 + model->name_bytes;
     device->per_page = ((1u << model->page_log2) - EF_PAGE_HEADER - 4) / device->record_bytes;
-    int32_t front_scratch = ef_front_check(device->front, model->front_bytes, model->features);
+    int32_t front_scratch = ef_front_check(device->front, front_bytes, model->features);
     if (front_scratch < 0 || model->people > device->per_page * (model->pages - 1u))
         return EF_ERR_CORRUPT;
     uint32_t scratch = ef_align(2 * device->record_bytes) + ef_align(model->write_size);

@@ -23,6 +23,7 @@
 #define EF_STAGE_GABOR 4
 #define EF_STAGE_PHASE_BITS 5
 #define EF_STAGE_MIRRORED_GABOR 6
+#define EF_STAGE_NETWORK 7
 
 #define EF_MAX_DIMS 256
 #define EF_UNIT 1000  /* the length of a cosine embedding */
@@ -36,8 +37,8 @@ typedef struct {
     uint32_t crc, size, model_id, gain;
     int32_t identify, verify, lookalike;
     int32_t min_contrast, max_bright, max_noise, min_sharpness, min_face;
-    uint16_t features, dims, front_bytes, people, pages, write_size;
-    uint8_t stage, weight_bits, template_bits, cosine, page_log2, name_bytes, reserved[2];
+    uint16_t features, dims, front_low, people, pages, write_size;
+    uint8_t stage, weight_bits, template_bits, cosine, page_log2, name_bytes, front_high, reserved;
 } ef_header;
 
 typedef struct {

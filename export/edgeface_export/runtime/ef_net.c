@@ -5,7 +5,8 @@
 enum { DEPTHWISE = 1, RELU = 2, ADDS = 4 };
 #define NET_HEADER 8
 #define LAYER_HEADER 8
-#define WEIGHT_ZERO 8 /* a code u stands for the weight u - 8 */
+#define WEIGHT_ZERO 8
+#define BIAS_BITS 4
 #define MAX_KERNEL 4
 #define MAX_TAPS 1024
 #define MAX_SIDE 256
@@ -67,23 +68,39 @@ int ef_net_check(const uint8_t *net, uint32_t size, ef_net_layout *layout)
 
 EF_END_COLD
 
-/* Scale one channel's sum to an activation. */
+/* The sums of four channels at two pixels, as `ef_dot_nibbles` leaves them. */
 typedef struct {
-    int32_t multiplier, offset, shift, low, adds;
-} scaling;
+    int32_t sums[8];
+    int32_t excess[2]; /* of each pixel's first three sums */
+    int8_t *first, *second;
+} block;
 
-EF_PRIMITIVE scaling scaling_of(const layer *now, int32_t channel)
+EF_PRIMITIVE void store_as(const layer *now, int32_t channel, const block *from, int32_t low, int adds)
 {
-    int32_t bias = (int32_t)(ef_u16(now->biases + 2 * channel) ^ 0x8000u) - 0x8000;
-    scaling result = {now->multipliers[channel], (bias + 8) * (1 << now->shift >> 4), now->shift,
-                      now->flags & RELU ? 0 : -128, now->flags & ADDS};
-    return result;
+    const ef_half *biases = (const ef_half *)(const void *)now->biases + channel;
+    const uint8_t *multipliers = now->multipliers + channel;
+    int8_t *first = from->first + channel, *second = from->second + channel;
+    int32_t shift = now->shift, unit = 1 << (shift - BIAS_BITS), excess[2] = {from->excess[0], from->excess[1]};
+    EF_UNROLL
+    for (int32_t k = 0; k < 4; k++) {
+        int32_t offset = (biases[k] + (1 << BIAS_BITS) / 2) * unit, multiplier = multipliers[k];
+        int32_t a = ef_floor_shift((from->sums[2 * k] - (k < 3) * excess[0]) * multiplier + offset, shift);
+        int32_t b = ef_floor_shift((from->sums[2 * k + 1] - (k < 3) * excess[1]) * multiplier + offset, shift);
+        if (adds)
+            a += first[k], b += second[k];
+        /* An odd last pixel stands in both places, and then the first result is the one that counts. */
+        second[k] = (int8_t)ef_clamp(b, low, 127);
+        first[k] = (int8_t)ef_clamp(a, low, 127);
+    }
 }
 
-EF_PRIMITIVE void store(int8_t *out, int32_t sum, scaling by)
+/* Scale sums to activations. Most layers are of the first kind, which gets its own code. */
+EF_APART void store(const layer *now, int32_t channel, const block *from)
 {
-    int32_t value = ef_floor_shift(sum * by.multiplier + by.offset, by.shift);
-    *out = (int8_t)ef_clamp(by.adds ? value + *out : value, by.low, 127);
+    if ((now->flags & (RELU | ADDS)) == RELU)
+        store_as(now, channel, from, 0, 0);
+    else
+        store_as(now, channel, from, now->flags & RELU ? 0 : -128, now->flags & ADDS);
 }
 
 /* Widen the window of one output pixel into every other pair of `patches`. Returns its sum. */
@@ -96,58 +113,93 @@ static int32_t gather(const layer *now, const int8_t *input, int32_t pixel, int1
         int in_row = y >= 0 && y < now->in_height;
         if (in_row && left >= 0 && left + span <= row_bytes) {
             const int8_t *from = input + y * row_bytes + left, *end = from + span;
-            for (; from < end; from += 2, patches += 4)
-                total += (patches[0] = from[0]) + (patches[1] = from[1]);
+            do { /* the check has made `span` a multiple of 4 */
+                int32_t a = from[0], b = from[1], c = from[2], d = from[3];
+                patches[0] = (int16_t)a, patches[1] = (int16_t)b, patches[4] = (int16_t)c, patches[5] = (int16_t)d;
+                total += a + b + c + d, patches += 8;
+            } while ((from += 4) < end);
             continue;
         }
-        for (int32_t x = left; x < left + span; x++, patches += (x - left) % 2 ? 1 : 3)
-            total += *patches = in_row && x >= 0 && x < row_bytes ? input[y * row_bytes + x] : 0;
+        uint32_t reach = in_row ? (uint32_t)row_bytes : 0;
+        for (int32_t x = left; x < left + span; x += 2, patches += 4) {
+            total += patches[0] = (uint32_t)x < reach ? input[y * row_bytes + x] : 0;
+            total += patches[1] = (uint32_t)(x + 1) < reach ? input[y * row_bytes + x + 1] : 0;
+        }
     }
     return total;
 }
 
 /* Two pixels and four channels at a time, so that each unpacked weight and each loaded value is used again. */
-static void dense(const layer *now, const int8_t *input, int8_t *output, int16_t *patches)
+EF_APART void dense(const layer *now, const int8_t *input, int8_t *output, int16_t *patches)
 {
     int32_t pixels = now->height * now->width, outputs = now->outputs;
-    for (int32_t pixel = 0; pixel < pixels; pixel += 2, output += 2 * outputs) {
-        int both = pixel + 1 < pixels;
-        int32_t first = WEIGHT_ZERO * gather(now, input, pixel, patches);
-        int32_t second = WEIGHT_ZERO * gather(now, input, pixel + both, patches + 2);
+    uint32_t taps = (uint32_t)now->taps;
+    for (int32_t pixel = 0; pixel < pixels; pixel += 2) {
+        int32_t next = pixel + 1 < pixels ? pixel + 1 : pixel;
+        block own;
+        own.excess[0] = WEIGHT_ZERO * gather(now, input, pixel, patches);
+        own.excess[1] = WEIGHT_ZERO * gather(now, input, next, patches + 2);
+        own.first = output + pixel * outputs, own.second = output + next * outputs;
         const uint32_t *weights = (const uint32_t *)(const void *)(now->multipliers + outputs);
-        for (int32_t channel = 0; channel < outputs; channel += 4, weights += now->taps / 2) {
-            int32_t sums[8];
-            ef_dot_nibbles(patches, weights, (uint32_t)now->taps, sums);
-            for (int32_t k = 0; k < 4; k++) {
-                scaling by = scaling_of(now, channel + k);
-                store(output + channel + k, sums[2 * k] - first, by);
-                if (both)
-                    store(output + outputs + channel + k, sums[2 * k + 1] - second, by);
-            }
+        for (int32_t channel = 0; channel < outputs; channel += 4, weights += taps / 2) {
+            ef_dot_nibbles(patches, weights, taps, own.sums);
+            store(now, channel, &own);
         }
     }
 }
 
-static void depthwise(const layer *now, const int8_t *input, int8_t *output)
+/* Four channels of one output pixel, into every other sum. Its window starts at column `left`, and `input` and
+ * `taps` at the first of its `rows` that lie in the image. */
+EF_PRIMITIVE void filter(const layer *now, const int8_t *input, const int16_t *taps, int32_t left, int32_t rows, int32_t *sums)
+{
+    int32_t channels = now->outputs, width = now->in_width, columns = now->kernel, own[4] = {0, 0, 0, 0};
+    if (left < 0)
+        taps -= 4 * left, columns += left, left = 0;
+    columns = columns < width - left ? columns : width - left;
+    for (input += left * channels;; input += width * channels, taps += 4 * MAX_KERNEL) {
+        if (columns == 3) {
+            ef_mac4(input, taps, own);
+            ef_mac4(input + channels, taps + 4, own);
+            ef_mac4(input + 2 * channels, taps + 8, own);
+        } else {
+            for (int32_t column = columns - 1; column >= 0; column--)
+                ef_mac4(input + column * channels, taps + 4 * column, own);
+        }
+        if (!--rows)
+            break;
+    }
+    sums[0] = own[0], sums[2] = own[1], sums[4] = own[2], sums[6] = own[3];
+}
+
+EF_APART void depthwise(const layer *now, const int8_t *input, int8_t *output)
 {
     const uint8_t *codes = now->multipliers + now->outputs;
-    int32_t channels = now->outputs, kernel = now->kernel, row_bytes = now->in_width * channels;
-    for (int32_t channel = 0; channel < channels; channel++) {
-        int32_t taps[MAX_KERNEL * MAX_KERNEL];
-        const uint8_t *own = codes + channel / 4 * 4 * ((now->taps + 1) / 2) + channel % 4 / 2;
-        for (int32_t tap = 0; tap < now->taps; tap++)
-            taps[tap] = (own[2 * tap] >> channel % 2 * 4 & 15) - WEIGHT_ZERO;
-        scaling by = scaling_of(now, channel);
-        int8_t *out = output + channel;
+    int32_t channels = now->outputs, width = now->width;
+    block own;
+    own.excess[0] = own.excess[1] = 0;
+    for (int32_t channel = 0; channel < channels; channel += 4, codes += (now->taps + 1) / 2 * 4) {
+        union {
+            int16_t values[4 * MAX_KERNEL * MAX_KERNEL];
+            int32_t alignment;
+        } taps;
+        for (int32_t tap = 0; tap < now->taps; tap++) {
+            int16_t *four = taps.values + 4 * (tap / now->kernel * MAX_KERNEL + tap % now->kernel);
+            EF_UNROLL
+            for (int32_t k = 0; k < 4; k++)
+                four[k] = (int16_t)(((codes[2 * tap + k % 2] >> k / 2 * 4 & 15) ^ (k == 3) * 8) - WEIGHT_ZERO);
+        }
         for (int32_t y = 0, top = -now->pad; y < now->height; y++, top += now->stride) {
-            int32_t from_y = top < 0 ? -top : 0, to_y = now->in_height - top < kernel ? now->in_height - top : kernel;
-            for (int32_t x = 0, left = -now->pad; x < now->width; x++, left += now->stride, out += channels) {
-                int32_t sum = 0;
-                for (int32_t ky = from_y; ky < to_y; ky++)
-                    for (int32_t kx = 0; kx < kernel; kx++)
-                        if (left + kx >= 0 && left + kx < now->in_width)
-                            sum += taps[ky * kernel + kx] * input[(top + ky) * row_bytes + (left + kx) * channels + channel];
-                store(out, sum, by);
+            int32_t from = top < 0 ? 0 : top, to = top + now->kernel < now->in_height ? top + now->kernel : now->in_height;
+            const int8_t *row = input + from * now->in_width * channels + channel;
+            for (int32_t x = 0; x < width; x++) {
+                int8_t *out = output + (y * width + x) * channels;
+                filter(now, row, taps.values + 4 * MAX_KERNEL * (from - top), x * now->stride - now->pad, to - from,
+                       own.sums + (x & 1));
+                own.second = out;
+                if (!(x & 1))
+                    own.first = out, own.sums[1] = own.sums[3] = own.sums[5] = own.sums[7] = 0;
+                if (x & 1 || x + 1 == width)
+                    store(now, channel, &own);
             }
         }
     }

@@ -18,7 +18,7 @@ static inline uint32_t ef_net_width(const uint8_t *net) { return ef_u16(net + 2)
 
 /* Make a network's input from a grey image. `input` has room for EF_LIGHT_BYTES, is 4-byte aligned, and
  * may be the image itself. */
-#define EF_LIGHT_BYTES(height, width) (3 * ef_align((height) * (width)) + 4 * (width))
+#define EF_LIGHT_BYTES(height, width) (3 * ef_align((height) * (width)) + 4 * ((width) + 16))
 void ef_normalize_light(const uint8_t *image, uint32_t height, uint32_t width, int8_t *input);
 
 /* The output lies within the scratch, which is 4-byte aligned. */

@@ -3,10 +3,20 @@
 from collections.abc import Callable
 from typing import Any
 
-from edgeface.frontends import AnyFrontEnd, BlockPhase, GaborJets, Mpeg7Fourier, Patches, Phase, Pixels
+from edgeface.frontends import (
+    AnyFrontEnd,
+    BlockPhase,
+    GaborJets,
+    Learned,
+    Mpeg7Fourier,
+    Patches,
+    Phase,
+    Pixels,
+)
 
 from .base import Lowered, Stage
 from .gabor import GaborStage, MirroredGaborStage, lower_gabor
+from .learned import NetworkStage, lower_learned
 from .phase_bits import PhaseBitStage, lower_phase_bits
 from .pixels import PatchStage, PixelStage, lower_patches, lower_pixels
 from .spectrum import SpectrumStage, lower_mpeg7, lower_phase
@@ -18,6 +28,7 @@ _KINDS: tuple[type[Stage], ...] = (
     GaborStage,
     PhaseBitStage,
     MirroredGaborStage,
+    NetworkStage,
 )
 STAGES = {stage.KIND: stage for stage in _KINDS}
 
@@ -28,6 +39,7 @@ _LOWERINGS: dict[type, Callable[[Any], Lowered]] = {
     Mpeg7Fourier: lower_mpeg7,
     GaborJets: lower_gabor,
     BlockPhase: lower_phase_bits,
+    Learned: lower_learned,
 }
 
 

@@ -29,7 +29,7 @@ from edgeface_export.runner import Runner
 from edgeface_export.stages import lower
 from edgeface_export.starter import TEMPLATE_BITS, Rung, StarterHeader, select_starter
 from recipes.starter.copies import training_copies
-from recipes.starter.lfw import Lfw, load_lfw
+from recipes.starter.lfw import VALIDATION_FOLDS, Lfw, load_lfw
 from recipes.starter.scatter import BETWEEN_RANK, Statistics
 from recipes.starter.validation import ENROLLED_PHOTOS, Validation
 
@@ -46,7 +46,7 @@ GRIDS = [
 ]
 FRONT_END = GaborJets(GRIDS[0], (0, 2, 4), mirrored=True)
 FLASH_KB = (13, 14, 16, 20, 24, 32, 48, 64, 80, 144)  # with 40 people
-VALIDATION_FOLDS = range(3)
+
 _PHOTOS_EACH = 20  # a few people have hundreds
 
 

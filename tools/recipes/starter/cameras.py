@@ -13,7 +13,7 @@ _Y, _X = np.mgrid[:CROP, :CROP].astype(float)
 LIGHTS = 1500
 
 
-def _head(rng: np.random.Generator) -> Array:
+def head(rng: np.random.Generator) -> Array:
     """Height in pixels of a plausible face under the crop's landmarks."""
     (eye_x, eye_y), (centre, nose_y), mouth_y = LANDMARKS[0], LANDMARKS[2], LANDMARKS[3, 1]
     across = np.abs(_X - centre - rng.normal(0, 0.5))
@@ -49,7 +49,7 @@ def _head(rng: np.random.Generator) -> Array:
 
 def _shading(rng: np.random.Generator) -> Array:
     """One lamp, with cast shadows, and some light from the room."""
-    height = _head(rng)
+    height = head(rng)
     azimuth, elevation = rng.uniform(-1.9, 1.9), rng.uniform(-0.7, 1.2)
     x, y, z = np.sin(azimuth) * np.cos(elevation), -np.sin(elevation), np.cos(azimuth) * np.cos(elevation)
     slope_y, slope_x = np.gradient(height)
