@@ -31,7 +31,7 @@ class Album:
     skipped: int
 
 
-def _ignored(path: Path) -> bool:
+def is_ignored(path: Path) -> bool:
     # Yale B marks its damaged captures by renaming them *.bad.
     return path.name.startswith(".") or path.name in _SYSTEM_FOLDERS or path.suffix == ".bad"
 
@@ -44,11 +44,13 @@ def list_photos(folder: PathLike) -> tuple[list[tuple[str, Path]], int]:
         raise EdgefaceError(f"{folder}: {cause}; expected a folder with one subfolder of photos per person")
     found, skipped = [], 0
     for person in natsorted(root.iterdir(), key=lambda path: path.name):
-        if _ignored(person) or not person.is_dir():
+        if is_ignored(person) or not person.is_dir():
             skipped += not person.is_dir()
             continue
         files = [path for path in person.rglob("*") if not path.is_dir()]
-        kept = [path for path in files if not any(_ignored(Path(p)) for p in path.relative_to(person).parts)]
+        kept = [
+            path for path in files if not any(is_ignored(Path(p)) for p in path.relative_to(person).parts)
+        ]
         skipped += len(files) - len(kept)
         name = unicodedata.normalize("NFC", person.name).strip()
         found += [(name, path) for path in natsorted(kept, key=str)]

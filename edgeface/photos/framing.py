@@ -20,6 +20,7 @@ from .detect import Detector
 from .landmarks import GRAPH_NODES, read_landmarks
 
 Photo = PathLike | Array
+Load = Callable[[int], tuple[Image.Image, float]]  # as `decode` with `at_least`
 
 # Longer sides to search at. YuNet sees faces 20 to 300 pixels wide, so the first two cover a face that
 # fills the picture down to one 60 pixels wide in 12 megapixels. The last is tried only if they show none.
@@ -42,6 +43,7 @@ class Shot:
     graph: Array | None = None
     thumbnail: Array | None = None  # of the whole photo
     large: bool = False  # it was only resized, yet has the size of a whole photo
+    instructions: int | None = None  # that an emulated device took to find the face, or none
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,16 @@ class Framing:
     def _detector(self) -> Detector:
         return Detector(self.detector)
 
+    def _prepare_detection(self) -> None:
+        _ = self._detector
+
     def read(self, photos: Sequence[Photo]) -> list[Shot]:
         """One shot a photo, in order. A photo that fails does not stop the others."""
         # These raise for the whole run, so they are loaded outside the per-photo handler.
-        _ = self._points if self.landmarks else None if self.cropped else self._detector
+        if self.landmarks:
+            _ = self._points
+        elif not self.cropped:
+            self._prepare_detection()
         shots = self._read_all(photos)
         if large := [shot.file for shot in shots if shot.large]:
             log.warning(
@@ -122,7 +130,7 @@ class Framing:
         graph = transform(points, *similarity(points[:2], LANDMARKS[:2])) + 0.5
         return Shot(file, align(image, points[:2], self.side), faces=1, graph=graph)
 
-    def _detect(self, file: str, load: Callable[[int], tuple[Image.Image, float]]) -> Shot:
+    def _detect(self, file: str, load: Load) -> Shot:
         image, reduction = load(max(NEAR_SIDES))
         faces = self._detector.find(image, *NEAR_SIDES)
         if not faces and max(image.size) * reduction > max(NEAR_SIDES):

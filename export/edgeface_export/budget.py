@@ -6,6 +6,8 @@ from typing import Any
 
 from edgeface.errors import EdgefaceError
 
+from .finder.frames import Size, parse_frame_size
+
 BITS = (1, 2, 4, 8)
 MAX_PEOPLE = 10_000
 _UNITS = {"": 1, "k": 1024, "m": 1024**2}
@@ -36,11 +38,12 @@ class Budget:
     flash: int = 32 * 1024
     ram: int = 8 * 1024
     people: int = 40
-    instructions: int | None = None  # from crop to name on a Cortex-M4, with a full gallery
+    instructions: int | None = None  # from crop, or frame, to name on a Cortex-M4, with a full gallery
     page_size: int = 2048
     write_size: int = 8
     name_bytes: int = 24
     false_accept: float = 0.01  # the share of strangers' attempts that may get a name
+    frame: Size | None = None  # the camera's width and height, for a bundle with its own face finder
 
     def __post_init__(self) -> None:
         _check("instructions", self.instructions, 1, 10**12)
@@ -49,9 +52,10 @@ class Budget:
         _check("write-size", self.write_size, 1, 256, power_of_two=True)
         _check("name-bytes", self.name_bytes, 1, 200)
         _check("false-accept", self.false_accept, 0.000001, 0.5)
+        object.__setattr__(self, "frame", parse_frame_size(self.frame))
 
     def changed(self, **limits: Any) -> "Budget":
-        """With these fields replaced. Sizes may be text, as in `flash="32KB"`."""
+        """With these fields replaced. Sizes may be text, as in `flash="32KB"` or `frame="320x240"`."""
         sizes: dict[str, Any] = {
             key: parse_size(limits[key]) for key in ("flash", "ram", "page_size") if key in limits
         }

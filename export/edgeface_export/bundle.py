@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -18,8 +18,18 @@ from edgeface.files import replacing_folder, write_atomically
 from edgeface.photos.align import LANDMARKS
 
 from .budget import Budget, show_size
-from .c_sources import c_folder, self_test_crop
-from .footprint import CLOCK_HZ, CYCLES_PER_INSTRUCTION, Footprint, estimated_ms, measured_with
+from .c_sources import c_folder, self_test_crop, self_test_pixels
+from .finder.blob import EAGER, Finder, finder_for, shipped_weights
+from .finder.frames import FORMATS
+from .finder.graph import finder_graph, run_finder
+from .footprint import (
+    CLOCK_HZ,
+    CYCLES_PER_INSTRUCTION,
+    Footprint,
+    estimated_ms,
+    finder_instructions,
+    measured_with,
+)
 from .gallery import Gallery
 from .gallery_format import MAX_IMAGE_BYTES, pack_gallery, record_bytes, unpack_gallery
 from .graphs import recognition_graph
@@ -27,8 +37,9 @@ from .quantized import DeviceModel
 from .runner import Runner
 from .thresholds import Calibration
 
-VERSION = 1
+VERSION = 2  # of a bundle with a finder. Others stay at 1, which earlier releases read.
 MANIFEST, GALLERY = "manifest.json", "gallery.bin"
+FINDER_BLOB, FINDER_GRAPH = "finder.bin", "finder.onnx"
 
 
 class Provenance(Header, frozen=True):
@@ -69,6 +80,14 @@ def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def _checked_file(folder: PathLike, name: str, digest: object) -> bytes:
+    path = Path(folder, name)
+    if path.is_file() and digest == _digest(content := path.read_bytes()):
+        return content
+    cause = "is damaged" if path.is_file() else "is missing"
+    raise EdgefaceError(f"{path}: {cause}; `edgeface update {folder}` rebuilds it")
+
+
 def read_manifest(folder: PathLike) -> dict[str, Any]:
     path = Path(folder, MANIFEST)
     if not path.is_file():
@@ -92,25 +111,32 @@ class Bundle:
     provenance: Provenance
     gallery: Gallery  # as exported. A device's own changes go to its gallery file.
     stored_graph: bytes | None = None
+    finder: Finder | None = None
+    stored_finder_graph: bytes | None = None
 
     @classmethod
     def from_npz(cls, path: PathLike) -> "Bundle":
-        """model.npz alone: the graph is rebuilt from it, and the gallery is empty."""
+        """model.npz alone: the graph is rebuilt from it, any finder is today's, and the gallery is empty."""
         provenance, arrays = Provenance.read(path, "blob")
-        return cls(DeviceModel.from_blob(arrays["blob"].tobytes(), path), provenance, Gallery())
+        model = DeviceModel.from_blob(arrays["blob"].tobytes(), path)
+        return cls(model, provenance, Gallery(), finder=finder_for(provenance.budget.frame))
 
     @classmethod
     def open(cls, folder: PathLike) -> "Bundle":
         """The model of a bundle on disk. Its gallery changes, so `read_gallery` reads that."""
         manifest, bare = read_manifest(folder), cls.from_npz(Path(folder, "model.npz"))
-        graph = Path(folder, "model.onnx").read_bytes()
         if manifest.get("model_id") != f"{bare.model.embedder.model_id:08x}":
             raise EdgefaceError(f"{Path(folder, 'model.npz')}: belongs to another bundle than its {MANIFEST}")
-        if manifest.get("onnx_sha256") != _digest(graph):
-            raise EdgefaceError(
-                f"{Path(folder, 'model.onnx')}: is damaged; `edgeface update {folder}` rebuilds it"
-            )
-        return cls(bare.model, bare.provenance, bare.gallery, graph)
+        graph = _checked_file(folder, "model.onnx", manifest.get("onnx_sha256"))
+        if not bare.finder:
+            return replace(bare, stored_graph=graph)
+        blob = _checked_file(folder, FINDER_BLOB, manifest.get("finder_sha256"))
+        return replace(
+            bare,
+            stored_graph=graph,
+            finder=Finder.from_blob(blob, Path(folder, FINDER_BLOB)),
+            stored_finder_graph=_checked_file(folder, FINDER_GRAPH, manifest.get("finder_onnx_sha256")),
+        )
 
     def read_gallery(self, path: PathLike) -> Gallery:
         return unpack_gallery(read_image(path), self.model, path)
@@ -120,19 +146,59 @@ class Bundle:
         return self.stored_graph or recognition_graph(self.model.embedder)
 
     @cached_property
+    def finder_graph(self) -> bytes:
+        assert self.finder is not None
+        return self.stored_finder_graph or finder_graph(self.finder)
+
+    @cached_property
     def footprint(self) -> Footprint:
-        return Footprint.of(self.model.shape, self.model.storage)
+        return Footprint.of(self.model.shape, self.model.storage, self.finder)
 
     def c_files(self) -> dict[str, bytes]:
         blank = np.zeros((1, self.model.shape.dims), np.int32)
         inputs = {"templates": blank, "threshold": np.zeros(1, np.int32), "limits": np.zeros(5, np.int32)}
-        return c_folder(self.model, Runner(self.graph)(self_test_crop(), **inputs)[0])
+        embedding = Runner(self.graph)(self_test_crop(), **inputs)[0]
+        if not self.finder:
+            return c_folder(self.model, embedding)
+        face, crop = run_finder(Runner(self.finder_graph), self_test_pixels(self.finder), "rgb565be", EAGER)
+        return c_folder(self.model, embedding, self.finder, face.astype("<i4").tobytes() + crop.tobytes())
+
+    def _finder_manifest(self, finder: Finder) -> dict[str, Any]:
+        width, height = finder.size
+        return {
+            "version": VERSION,
+            # The caller's buffer, which is no part of `ram_bytes`.
+            "frame": {
+                "width": width,
+                "height": height,
+                "bytes": {name: width * height * (1 if name == "grey" else 2) for name in FORMATS},
+            },
+            "finder": {
+                "bytes": len(finder.blob),
+                "most_instructions_estimated": finder_instructions(finder),
+                "face_widths": finder.widths,
+                "cutoffs": finder.cutoffs._asdict(),
+                "training_data": shipped_weights()[0].training_data,
+                "onnx_bytes": len(self.finder_graph),
+            },
+            "finder_sha256": _digest(finder.blob),
+            "finder_onnx_sha256": _digest(self.finder_graph),
+        }
+
+    def _finder_summary(self, finder: Finder) -> list[str]:
+        (width, height), (least, most) = finder.size, finder.widths
+        return [
+            f"finder    faces about {least} to {most} pixels wide, in at most about "
+            f"{round(finder_instructions(finder), -4):,} of those instructions",
+            f"frame     {width}x{height}, in your camera's buffer and not in the RAM above: "
+            f"{show_size(width * height)} of grey, or {show_size(2 * width * height)} of RGB565 or YUV422",
+        ]
 
     def manifest(self) -> dict[str, Any]:
         model, shape, footprint, provenance = self.model, self.model.shape, self.footprint, self.provenance
         return {
             "format": "edgeface-bundle",
-            "version": VERSION,
+            "version": 1,
             "method": provenance.method,
             "model_id": f"{model.embedder.model_id:08x}",
             "flash_bytes": footprint.flash_bytes,
@@ -169,7 +235,7 @@ class Bundle:
             + list(provenance.credits),
             "onnx_bytes": len(self.graph),
             "onnx_sha256": _digest(self.graph),
-        }
+        } | (self._finder_manifest(self.finder) if self.finder else {})
 
     def summary(self) -> str:
         shape, footprint, provenance = self.model.shape, self.footprint, self.provenance
@@ -189,6 +255,7 @@ class Bundle:
                 f"({parts(footprint.ram)} bytes)",
                 f"time      about {round(footprint.instructions, -3):,} Cortex-M4 instructions, "
                 f"{estimated_ms(footprint.instructions)} ms at {CLOCK_HZ // 10**6} MHz (estimates)",
+                *(self._finder_summary(self.finder) if self.finder else ()),
                 "accuracy  "
                 + (
                     "unknown: nobody has two photos"
@@ -207,9 +274,11 @@ class Bundle:
             "model.npz": self.provenance.pack({"blob": np.frombuffer(self.model.blob(), np.uint8)}),
             MANIFEST: json.dumps(manifest, indent=2).encode() + b"\n",
         }
+        if self.finder:
+            files |= {FINDER_BLOB: self.finder.blob, FINDER_GRAPH: self.finder_graph}
 
         def stale(path: Path) -> bool:
-            return path.match("c/ef_*.c") or path.match(f".{GALLERY}.*.tmp")
+            return any(map(path.match, ("c/ef_*.[ch]", f".{GALLERY}.*.tmp", FINDER_BLOB, FINDER_GRAPH)))
 
         with replacing_folder(folder, MANIFEST, stale) as draft:
             (draft / "c").mkdir()

@@ -1,14 +1,17 @@
-"""A bundle's c/ folder: the fixed runtime, and two generated files that hold only numbers."""
+"""A bundle's c/ folder: the fixed runtime, and generated files that hold only numbers."""
 
 import textwrap
 import zlib
 from importlib import resources
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from edgeface.arrays import CROP, Array
 from edgeface.photos.align import LANDMARKS
 
+from .finder import blob as finder_blob
+from .finder.blob import Finder
 from .footprint import DEVICE_STRUCT_BYTES, DEVICE_STRUCT_POINTERS, arena_data_bytes
 from .gallery_format import packet_bytes
 from .quantized import DeviceModel
@@ -30,9 +33,9 @@ typedef union {{
 }} ef_arena;
 
 #ifdef __cplusplus
-extern "C" const uint32_t ef_model[];
+extern "C" const uint32_t {blobs};
 #else
-extern const uint32_t ef_model[];
+extern const uint32_t {blobs};
 #endif
 
 #endif
@@ -41,7 +44,7 @@ _MODEL = """\
 /* Written by `edgeface export`. */
 #include "edgeface_model.h"
 
-const uint32_t ef_model[] = {{
+const uint32_t {name}[] = {{
 {rows}
 }};
 """
@@ -53,22 +56,40 @@ def self_test_crop() -> Array:
     return (i * i // 61 + i % 64 * (i // 64) // 7).astype(np.uint8).reshape(1, CROP, CROP)
 
 
-def runtime_files(stage: type[Stage] | Stage) -> dict[str, bytes]:
-    """Everything that ships with the package, less the other front ends."""
-    others = {name for other in STAGES.values() for name in other.SOURCES} - set(stage.SOURCES)
+def self_test_pixels(finder: Finder) -> Array:
+    """The frame that `ef_finder_self_test` reads, as RGB565 with the high byte first."""
+    (width, height), data = finder.size, np.frombuffer(finder.blob, np.uint8)
+    return as_strided(data, (height, width, 2), ((len(data) - 2 * width) // height, 2, 1))
+
+
+def runtime_files(stage: type[Stage] | Stage, finder: bool = False) -> dict[str, bytes]:
+    """Everything that ships with the package, less the other front ends and whatever else is not needed."""
+    others = {*finder_blob.SOURCES, *(name for other in STAGES.values() for name in other.SOURCES)}
+    others -= {*stage.SOURCES, *finder_blob.SOURCES * finder}
+    others |= {"ef_net.h"} if "ef_net.c" in others else set()
     files = (file for file in resources.files("edgeface_export.runtime").iterdir() if file.is_file())
     return {file.name: file.read_bytes() for file in files if file.name not in others | {"__init__.py"}}
 
 
 def config_header(defines: dict[str, object]) -> bytes:
     return _HEADER.format(
-        defines="\n".join(f"#define EF_{name} {value}" for name, value in defines.items())
+        defines="\n".join(f"#define EF_{name} {value}" for name, value in defines.items()),
+        blobs="ef_model[]" + ", ef_finder_model[]" * ("FINDER_BYTES" in defines),
     ).encode()
 
 
-def c_folder(model: DeviceModel, self_test_embedding: Array) -> dict[str, bytes]:
+def _array_source(name: str, blob: bytes) -> bytes:
+    words = " ".join(f"0x{word:08X}," for word in np.frombuffer(blob, "<u4"))
+    rows = textwrap.indent("\n".join(words[start : start + 95] for start in range(0, len(words), 96)), "    ")
+    return _MODEL.format(name=name, rows=rows).encode()
+
+
+def c_folder(
+    model: DeviceModel, self_test_embedding: Array, finder: Finder | None = None, finder_answer: bytes = b""
+) -> dict[str, bytes]:
+    """`finder_answer` is the face and the crop that the finder's self-test must give."""
     shape, storage = model.shape, model.storage
-    fixed = DEVICE_STRUCT_BYTES + arena_data_bytes(shape, storage)
+    fixed = DEVICE_STRUCT_BYTES + arena_data_bytes(shape, storage, finder)
     arena = f"{fixed} + {DEVICE_STRUCT_POINTERS} * sizeof(void *)"
     left, right = (LANDMARKS[:2] + 0.5).astype(int)
     defines: dict[str, object] = {
@@ -89,10 +110,13 @@ def c_folder(model: DeviceModel, self_test_embedding: Array) -> dict[str, bytes]
         "EYE_DISTANCE": right[0] - left[0],
         "SELF_TEST_CRC": f"0x{zlib.crc32(self_test_embedding.astype('<i4').tobytes()):08X}u",
     }
-    words = " ".join(f"0x{word:08X}," for word in np.frombuffer(model.blob(), "<u4"))
-    rows = textwrap.indent("\n".join(words[start : start + 95] for start in range(0, len(words), 96)), "    ")
-    source = _MODEL.format(rows=rows)
-    return runtime_files(shape.stage) | {
-        "edgeface_model.h": config_header(defines),
-        "ef_model.c": source.encode(),
-    }
+    files = runtime_files(shape.stage, bool(finder)) | {"ef_model.c": _array_source("ef_model", model.blob())}
+    if finder:
+        files["ef_finder_model.c"] = _array_source("ef_finder_model", finder.blob)
+        defines |= {
+            "FRAME_WIDTH": finder.size[0],
+            "FRAME_HEIGHT": finder.size[1],
+            "FINDER_BYTES": len(finder.blob),
+            "FINDER_TEST_CRC": f"0x{zlib.crc32(finder_answer):08X}u",
+        }
+    return files | {"edgeface_model.h": config_header(defines)}

@@ -7,6 +7,7 @@ from dataclasses import replace
 from edgeface.errors import EdgefaceError
 
 from .budget import BITS, Budget, Pins, show_size
+from .finder.blob import finder_for
 from .footprint import INSTRUCTION_TOLERANCE, Footprint
 from .gallery_format import storage_for
 from .quantized import Shape
@@ -26,7 +27,7 @@ def fits(shape: Shape, budget: Budget) -> bool:
     storage = storage_for(shape, budget)
     if storage is None:
         return False
-    footprint = Footprint.of(shape, storage)
+    footprint = Footprint.of(shape, storage, finder_for(budget.frame))
     return (
         footprint.flash_bytes <= budget.flash
         and footprint.ram_bytes <= budget.ram
@@ -72,7 +73,10 @@ def shapes_for(stage: Stage, budget: Budget, pins: Pins, most_dims: int) -> list
 
 def too_small(shapes: Sequence[Shape], budget: Budget) -> EdgefaceError:
     """Name the part that does not fit, and the nearest budget that holds one of these shapes."""
-    footprints = [Footprint.of(shape, storage) for shape in shapes if (storage := storage_for(shape, budget))]
+    finder = finder_for(budget.frame)
+    footprints = [
+        Footprint.of(shape, storage, finder) for shape in shapes if (storage := storage_for(shape, budget))
+    ]
     if not footprints:
         return EdgefaceError(
             f"one person does not fit in a page of {budget.page_size} bytes; lower --name-bytes"
@@ -99,7 +103,8 @@ def too_small(shapes: Sequence[Shape], budget: Budget) -> EdgefaceError:
             causes.append(f"--instructions {budget.instructions} is too few")
     return EdgefaceError(
         f"{'; '.join(causes)}. "
-        f"The smallest budget that works for {budget.people} people is {' '.join(options)}"
+        f"The smallest budget that works for {budget.people} people{' and a finder' * bool(finder)} "
+        f"is {' '.join(options)}"
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -14,6 +15,8 @@ from edgeface.model import Model
 from .budget import Budget, Pins
 from .building import build, build_starter, device_model
 from .bundle import GALLERY, MANIFEST, Bundle, gallery_changed, gallery_lock, read_manifest
+from .finder.blob import finder_for
+from .finder.frames import Size
 
 STARTER = "starter"
 
@@ -39,6 +42,14 @@ def _check_output(folder: PathLike, force: bool) -> None:
             )
 
 
+def _check_finder(budget: Budget, cropped: bool) -> None:
+    if budget.frame and cropped:
+        raise EdgefaceError(
+            "--frame needs a model of aligned faces, and this one was trained with --cropped, on photos "
+            "framed their own way. Train it again without --cropped, or export `starter`"
+        )
+
+
 def export(
     model: Model | PathLike,
     folder: PathLike | None = None,
@@ -47,12 +58,12 @@ def export(
     pins: Pins | None = None,
     empty: bool = False,
     force: bool = False,
-    **limits: int | float | str,
+    **limits: int | float | str | Size | None,
 ) -> Bundle:
     """Build the best bundle that fits, and write it to `folder` if one is given.
 
     `model` is a trained model, its file, or "starter". `limits` are fields of `Budget`,
-    with sizes also as text: `flash="32KB", people=40`.
+    with sizes also as text: `flash="32KB", people=40`. With `frame="320x240"` it gets a face finder.
     """
     budget = (budget or Budget()).changed(**limits)
     if folder is not None:
@@ -60,7 +71,10 @@ def export(
     if model == STARTER:
         bundle = build_starter(budget, pins)
     else:
-        bundle = build(model if isinstance(model, Model) else Model.load(model), budget, pins, empty=empty)
+        model = model if isinstance(model, Model) else Model.load(model)
+        _check_finder(budget, model.faces.cropped)
+        bundle = build(model, budget, pins, empty=empty)
+    bundle = replace(bundle, finder=finder_for(budget.frame))
     if folder is not None:
         with _locked(folder):
             _check_output(folder, force)
@@ -68,16 +82,18 @@ def export(
     return bundle
 
 
-def update(folder: PathLike, **limits: int | float | str) -> Bundle:
-    """Change a bundle's capacity, storage or false-accept rate, and renew its runtime. Everyone stays."""
+def update(folder: PathLike, **limits: int | float | str | Size | None) -> Bundle:
+    """Change a bundle's capacity, storage, frame or false accepts, and renew its runtime. Everyone stays."""
     manifest = read_manifest(folder)
     with _locked(folder):
         old = Bundle.from_npz(Path(folder, "model.npz"))
         budget, model = old.provenance.budget.changed(**limits), old.model
+        _check_finder(budget, old.provenance.cropped)
         bundle = Bundle(
             device_model(model.embedder, model.limits, old.provenance.calibration, budget),
             msgspec.structs.replace(old.provenance, budget=budget),
             old.read_gallery(Path(folder, GALLERY)),
+            finder=finder_for(budget.frame),
         )
         if len(bundle.gallery.people) > budget.people:
             raise EdgefaceError(

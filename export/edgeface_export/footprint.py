@@ -12,6 +12,7 @@ from typing import Any
 
 from edgeface.arrays import CROP
 
+from .finder.blob import STATE_BYTES, Finder
 from .gallery_format import record_bytes
 from .quantized import Shape, Storage
 
@@ -32,10 +33,12 @@ def build_key(shape: Shape) -> str:
     return f"stage{shape.stage.KIND}-weights{shape.weight_bits}"
 
 
-def arena_data_bytes(shape: Shape, storage: Storage) -> int:
-    """The arena after the device struct, as `ef_init` lays it out."""
+def arena_data_bytes(shape: Shape, storage: Storage, finder: Finder | None = None) -> int:
+    """The arena after the device struct, as `ef_init` lays it out. A finder borrows its scratch."""
     records = -(-2 * record_bytes(shape, storage.name_bytes) // 4) * 4
-    scratch = max(shape.stage.scratch_bytes, records + storage.write_size)
+    scratch = max(
+        shape.stage.scratch_bytes, records + storage.write_size, finder.scratch_bytes if finder else 0
+    )
     return 4 * (shape.rows + shape.dims) + -(-scratch // 4) * 4
 
 
@@ -58,6 +61,13 @@ def estimated_instructions(shape: Shape, storage: Storage) -> int:
     return round(sum(cost * term for cost, term in zip(costs, terms, strict=True)))
 
 
+def finder_instructions(finder: Finder) -> int:
+    """Estimated for the worst case: every candidate is checked, in RGB565."""
+    return round(
+        sum(cost * term for cost, term in zip(_measurements()["finder_costs"], finder.work, strict=True))
+    )
+
+
 def estimated_ms(instructions: int) -> float:
     return round(1000 * instructions * CYCLES_PER_INSTRUCTION / CLOCK_HZ, 1)
 
@@ -66,17 +76,24 @@ def estimated_ms(instructions: int) -> float:
 class Footprint:
     flash: dict[str, int]
     ram: dict[str, int]
-    instructions: int  # estimated, from crop to name with a full gallery
+    instructions: int  # estimated, from crop or frame to name, with a full gallery
 
     @classmethod
-    def of(cls, shape: Shape, storage: Storage) -> "Footprint":
+    def of(cls, shape: Shape, storage: Storage, finder: Finder | None = None) -> "Footprint":
         build = _measurements()["builds"][build_key(shape)]
-        arena = DEVICE_STRUCT_BYTES + 4 * DEVICE_STRUCT_POINTERS + arena_data_bytes(shape, storage)
-        return cls(
-            {"code": build["code"], "model": shape.blob_bytes, "gallery": storage.pages * storage.page_size},
-            {"crop": CROP * CROP, "arena": arena, "statics": build["statics"], "stack": build["stack"]},
-            estimated_instructions(shape, storage),
-        )
+        arena = DEVICE_STRUCT_BYTES + 4 * DEVICE_STRUCT_POINTERS + arena_data_bytes(shape, storage, finder)
+        flash = {
+            "code": build["code"],
+            "model": shape.blob_bytes,
+            "gallery": storage.pages * storage.page_size,
+        }
+        ram = {"crop": CROP * CROP, "arena": arena, "statics": build["statics"], "stack": build["stack"]}
+        instructions = estimated_instructions(shape, storage)
+        if finder:
+            flash |= {"code": build["code_with_finder"], "finder": len(finder.blob)}
+            ram |= {"stack": build["stack_with_finder"], "finder": STATE_BYTES}
+            instructions += finder_instructions(finder)
+        return cls(flash, ram, instructions)
 
     @property
     def flash_bytes(self) -> int:

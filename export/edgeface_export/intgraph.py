@@ -193,6 +193,10 @@ class Value:
             "GatherElements", [entries, self.reshape(1, -1)], "uint8", 0, entries.high, axis=1
         )
 
+    def pick(self, indices: "Value") -> "Value":
+        """self[0, indices], for one row of values and one of indices that lie within it."""
+        return self.graph.node("GatherElements", [self, indices], self.dtype, self.low, self.high, axis=1)
+
     def sum(self, count: int, axis: int = -1) -> "Value":
         """Over an axis of at most `count` values, which stays with length 1."""
         inputs = [self, self.graph.constant([axis], "int64")]

@@ -1,5 +1,9 @@
 from .device import Device as Device
 from .device import Enrolment as Enrolment
+from .device import Frame as Frame
 from .device import Result as Result
 from .migration import migrate as migrate
 from .migration import repair as repair
+from .visits import Rules as Rules
+from .watching import Visit as Visit
+from .watching import watch as watch

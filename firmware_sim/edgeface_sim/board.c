@@ -92,6 +92,13 @@ BOARD int board_init(board *b, void *arena, const void *blob)
     return ef_init(&device, arena, b->arena_size, blob, b->blob_size);
 }
 
+#ifdef BOARD_FINDER
+BOARD int board_finder_init(ef_finder *finder, ef_device *device, const void *blob, const uint32_t sizes[2])
+{
+    return ef_finder_init(finder, device, sizes[0], blob, sizes[1]);
+}
+#endif
+
 #ifndef BOARD_APART
 /* results[0] holds the number of crops in `status` and, in `id`, the person to verify or 0. */
 int board_search(ef_device *device, const uint8_t *crops, ef_result *results)

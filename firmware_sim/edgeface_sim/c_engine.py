@@ -1,6 +1,7 @@
 """The device as the C runtime, with its gallery in simulated flash."""
 
 import struct
+from dataclasses import astuple
 from pathlib import Path
 from typing import Self
 
@@ -8,19 +9,24 @@ import numpy as np
 
 from edgeface.arrays import CROP, Array
 from edgeface.errors import EdgefaceError
+from edgeface_export.finder.blob import STATE_BYTES, Finder
+from edgeface_export.finder.frames import FORMATS, Frame
 from edgeface_export.footprint import DEVICE_STRUCT_BYTES, DEVICE_STRUCT_POINTERS, arena_data_bytes
 from edgeface_export.gallery import Gallery, Person
 from edgeface_export.gallery_format import has_layout, pack_gallery, pack_person, unpack_gallery
 from edgeface_export.graphs import MAX_ENROLL_PHOTOS
 from edgeface_export.quantized import DeviceModel
 
-from .engine import Answers
+from .engine import Answers, Sighting
 from .machines import CortexM4, Host, Machine, signed
 from .toolchain import firmware, host_library
+from .visits import Rules, Step, Tally
 
 _BOARD = struct.Struct("<8I")
 _STEPS_AT, _VIOLATIONS_AT = 20, 28
 _NEVER = 2**32 - 1
+_VISIT = struct.Struct("<3H14x")
+_FACE_BYTES, _NOT_FOUND = 28, -9
 
 
 class RuntimeRefusal(EdgefaceError):
@@ -29,15 +35,21 @@ class RuntimeRefusal(EdgefaceError):
         self.code = code
 
 
-def arena_bytes(model: DeviceModel, pointer_bytes: int) -> int:
+def arena_bytes(model: DeviceModel, pointer_bytes: int, finder: Finder | None = None) -> int:
     pointers = DEVICE_STRUCT_POINTERS * pointer_bytes
-    return DEVICE_STRUCT_BYTES + pointers + pointer_bytes - 4 + arena_data_bytes(model.shape, model.storage)
+    return (
+        DEVICE_STRUCT_BYTES
+        + pointers
+        + pointer_bytes
+        - 4
+        + arena_data_bytes(model.shape, model.storage, finder)
+    )
 
 
 class CEngine:
-    def __init__(self, model: DeviceModel, machine: Machine) -> None:
-        self._model, self.machine = model, machine
-        storage, blob, arena = model.storage, model.blob(), arena_bytes(model, machine.pointer_bytes)
+    def __init__(self, model: DeviceModel, machine: Machine, finder: Finder | None = None) -> None:
+        self._model, self.machine, self._finder = model, machine, finder
+        storage, blob, arena = model.storage, model.blob(), arena_bytes(model, machine.pointer_bytes, finder)
         self._size = storage.pages * storage.page_size
         settings = _BOARD.pack(
             arena, len(blob), self._size, storage.page_size, storage.write_size, _NEVER, 0, 0
@@ -47,6 +59,12 @@ class CEngine:
         self.result, self.text = machine.place("outside", bytes(16)), machine.place("outside", bytes(1024))
         self._region = machine.place("gallery", bytes(self._size))
         self._blob = machine.place("flash", blob)
+        if finder:
+            self._finder_blob = machine.place("flash", finder.blob)
+            self._finder_sizes = machine.place("outside", struct.pack("<II", arena, len(finder.blob)))
+            self.finder = machine.place("ram", bytes(4 * machine.pointer_bytes + 8))
+            self._visit = machine.place("ram", bytes(_VISIT.size))
+            self.frame, self.face = (machine.place("outside", bytes(32)) for _ in range(2))
         self.crop = machine.place("ram", bytes(CROP * CROP))
         self._device = machine.place("ram", bytes(arena))
         self.flash = machine.call("board_flash", self._board, self._region, self._programmed)
@@ -54,22 +72,36 @@ class CEngine:
         self.power_on()
 
     @classmethod
-    def on_host(cls, model: DeviceModel) -> Self:
-        return cls(model, Host(host_library(model.shape.stage, model.shape.weight_bits)))
+    def on_host(cls, model: DeviceModel, finder: Finder | None = None) -> Self:
+        library = host_library(model.shape.stage, model.shape.weight_bits, finder=bool(finder))
+        return cls(model, Host(library), finder)
 
     @classmethod
     def on_cortex_m4(
-        cls, model: DeviceModel, flash_bytes: int, ram_bytes: int, elf: Path | None = None
+        cls,
+        model: DeviceModel,
+        flash_bytes: int,
+        ram_bytes: int,
+        elf: Path | None = None,
+        finder: Finder | None = None,
     ) -> Self:
-        """Whatever RAM the crop and the arena leave is the stack. `elf` is another build of the runtime."""
-        elf, storage = elf or firmware(model.shape.stage, model.shape.weight_bits), model.storage
-        stack = ram_bytes - CROP * CROP - arena_bytes(model, 4)
-        return cls(model, CortexM4(elf, flash_bytes, storage.pages * storage.page_size, ram_bytes, stack))
+        """Whatever RAM the rest leaves is the stack. `elf` is another build of the runtime."""
+        elf, storage = (
+            elf or firmware(model.shape.stage, model.shape.weight_bits, finder=bool(finder)),
+            model.storage,
+        )
+        stack = ram_bytes - CROP * CROP - arena_bytes(model, 4, finder) - STATE_BYTES * bool(finder)
+        return cls(
+            model, CortexM4(elf, flash_bytes, storage.pages * storage.page_size, ram_bytes, stack), finder
+        )
 
     def power_on(self, steps: int = _NEVER, noise: int = 0) -> None:
         """Start afresh. The power will fail during the `steps`th write or erase from now."""
         self.machine.write(self._board + _STEPS_AT, struct.pack("<II", steps, noise))
         self._check("ef_init", self.machine.call("board_init", self._board, self._device, self._blob))
+        if self._finder:
+            arguments = self.finder, self._device, self._finder_blob, self._finder_sizes
+            self._check("ef_finder_init", self.machine.call("board_finder_init", *arguments))
 
     @property
     def violations(self) -> int:
@@ -147,6 +179,43 @@ class CEngine:
             )
         status, flaws, ids, scores = results.T
         return Answers(status, flaws, ids, scores, instructions if counted else None)
+
+    def describe_frame(self, data: Array, width: int, height: int, stride: int, pixel_format: int) -> None:
+        """Fill the ef_frame at `self.frame`."""
+        layout = "<2Q4i" if self.machine.pointer_bytes == 8 else "<2I4i"
+        fields = self.machine.lend(data), len(data), width, height, stride, pixel_format
+        self.machine.write(self.frame, struct.pack(layout, *fields))
+
+    def find(self, frame: Frame, *, counted: bool = False) -> Sighting:
+        machine, arguments = self.machine, (self.finder, self.frame, self.crop, self.face)
+        self.describe_frame(
+            frame.buffer, frame.width, frame.height, frame.row_bytes, FORMATS.index(frame.format)
+        )
+        if counted and isinstance(machine, CortexM4):
+            code, instructions = machine.counted_call("ef_find_face", *arguments), machine.instructions
+        else:
+            code, instructions = machine.call("ef_find_face", *arguments), None
+        if signed(code) != _NOT_FOUND:
+            self._check("ef_find_face", code)
+        crop = np.frombuffer(machine.read(self.crop, CROP * CROP), np.uint8).reshape(CROP, CROP)
+        return Sighting(np.frombuffer(machine.read(self.face, _FACE_BYTES), "<i4"), crop, instructions)
+
+    def visits(self, rules: Rules) -> Step:
+        """Only a build with a finder has the runtime's own."""
+        if not self._finder:
+            return Tally(rules)
+        machine, state = self.machine, _VISIT.pack(*astuple(rules))
+
+        def step(result: tuple[int, int] | None) -> int:
+            nonlocal state  # kept here, so that several streams can share the device
+            machine.write(self._visit, state)
+            if result:
+                machine.write(self.result, struct.pack("<4i", result[0], 0, result[1], 0))
+            answer = machine.call("ef_visit_step", self._visit, self.result if result else 0)
+            state = machine.read(self._visit, _VISIT.size)
+            return signed(answer)
+
+        return step
 
     def enroll(self, name: str, crops: Array) -> None:
         for start in range(0, len(crops), MAX_ENROLL_PHOTOS):

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +16,17 @@ from edgeface.photos.folder import Album, read_album
 from edgeface.photos.framing import Framing, Photo, Shot
 from edgeface.progress import log, track
 from edgeface_export.bundle import GALLERY, Bundle, read_manifest
+from edgeface_export.finder.frames import Frame as Frame
 from edgeface_export.gallery import LAST_ID, Person, checked_name, normal_name
 from edgeface_export.gallery_format import pack_person, unpack_person
 from edgeface_export.graphs import FLAWS, STATUSES
 
+from .camera import Camera, shot_of
 from .engine import ENGINES, Engine
 from .store import Store
 
-Photos = Photo | Sequence[Photo]
+Look = Photo | Frame
+Photos = Look | Sequence[Look]
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Result:
     error: str | None = None  # the file could not be read
     faces: int = 0
     box: tuple[int, ...] | None = None  # x, y, width and height of a detected face
-    instructions: int | None = None  # on cortex-m4
+    instructions: int | None = None  # on cortex-m4: from the crop, or from the frame if the finder ran
 
 
 @dataclass(frozen=True)
@@ -63,8 +67,10 @@ def _engine(name: str, bundle: Bundle, manifest: Mapping[str, Any]) -> Engine:
     from .c_engine import CEngine
 
     if name == "c":
-        return CEngine.on_host(bundle.model)
-    return CEngine.on_cortex_m4(bundle.model, manifest["flash_bytes"], manifest["ram_bytes"])
+        return CEngine.on_host(bundle.model, bundle.finder)
+    return CEngine.on_cortex_m4(
+        bundle.model, manifest["flash_bytes"], manifest["ram_bytes"], finder=bundle.finder
+    )
 
 
 def album_of(faces: Faces) -> Album:
@@ -73,7 +79,7 @@ def album_of(faces: Faces) -> Album:
 
 
 class Device:
-    """Photos are paths or uint8 arrays, one or many. Use a device from one thread at a time."""
+    """Photos are paths, uint8 arrays or `Frame`s, one or many. Use a device from one thread at a time."""
 
     def __init__(
         self,
@@ -105,15 +111,16 @@ class Device:
         self._store.refresh()
         return self.engine.gallery.people
 
-    def identify(self, photos: Photos) -> list[Result]:
-        shots = self._shots(photos)
+    def identify(self, photos: Photos, *, counted: bool = True) -> list[Result]:
+        """Counting instructions takes most of the emulator's time, so it can be left out."""
+        shots = self._shots(photos, counted)
         self._store.refresh()
-        return self._results(shots, counted=True)
+        return self._results(shots, counted=counted)
 
     def verify(self, name: str, photos: Photos) -> list[Result]:
         self._store.refresh()
         person = self._person(name)
-        return self._results(self._shots(photos), person, counted=True)
+        return self._results(self._shots(photos, counted=True), person, counted=True)
 
     def enroll(self, name: str, photos: Photos, *, force: bool = False) -> Enrolment:
         """Add a person, or more photos of one. Unusable photos are skipped; with none left, it fails."""
@@ -179,15 +186,37 @@ class Device:
         return self._store.path or "the gallery"
 
     def _album(self, photos: PathLike | Faces) -> Album:
-        return album_of(photos) if isinstance(photos, Faces) else read_album(photos, self.framing)
+        return album_of(photos) if isinstance(photos, Faces) else read_album(photos, self._reader())
 
-    def _shots(self, photos: Photos) -> list[Shot]:
+    def _reader(self, counted: bool = False) -> Framing:
+        """The bundle's own finder, unless the user asked for another way."""
+        framing, finder = self.framing, self.bundle.finder
+        if not finder or framing.cropped or framing.landmarks or framing.detector:
+            return framing
+        return Camera(size=finder.size, find=partial(self.engine.find, counted=counted))
+
+    def _shots(self, photos: Photos, counted: bool = False) -> list[Shot]:
+        looks: Sequence[Look]
         if isinstance(photos, np.ndarray):
             single = photos.ndim < 3 or (photos.ndim == 3 and photos.shape[2] in (3, 4))
-            return self.framing.read([photos] if single else list(photos))
-        return self.framing.read(
-            photos if isinstance(photos, Sequence) and not isinstance(photos, str) else [photos]
-        )
+            looks = [photos] if single else list(photos)
+        else:
+            looks = photos if isinstance(photos, Sequence) and not isinstance(photos, str) else [photos]
+        pictures = [look for look in looks if not isinstance(look, Frame)]
+        read = iter(self._reader(counted).read(pictures) if pictures else ())
+        return [
+            self._frame_shot(f"frame {number}", look, counted) if isinstance(look, Frame) else next(read)
+            for number, look in enumerate(looks)
+        ]
+
+    def _frame_shot(self, file: str, frame: Frame, counted: bool) -> Shot:
+        finder, size = self.bundle.finder, f"{frame.width}x{frame.height}"
+        if not finder or finder.size != (frame.width, frame.height):
+            own = "reads {}x{} frames".format(*finder.size) if finder else "has no face finder"
+            raise EdgefaceError(
+                f"{file}: is {size}, and this bundle {own}; run `edgeface update BUNDLE --frame {size}`"
+            )
+        return shot_of(file, self.engine.find(frame, counted=counted))
 
     def _person(self, name: str) -> Person:
         by_name = self.engine.gallery.by_name
@@ -230,11 +259,14 @@ class Device:
         for shot in shots:
             if shot.crop is None:
                 error = str(shot.error) if shot.error else None
+                reason = "unreadable" if error else "no face"
                 results.append(
-                    Result(shot.file, "unusable", reason="unreadable" if error else "no face", error=error)
+                    Result(shot.file, "unusable", reason=reason, error=error, instructions=shot.instructions)
                 )
                 continue
             code, flaws, identity, score, instructions = next(rows)
+            if instructions is not None:
+                instructions += shot.instructions or 0
             status, nearest = STATUSES[code], by_id[identity].name if identity else None
             box = None if shot.box is None else tuple(round(float(value)) for value in shot.box)
             name = nearest if status == "match" else None

@@ -6,6 +6,7 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
+from edgeface.arrays import Array
 from edgeface.errors import EdgefaceError, require
 
 from .toolchain import BOARD_START, FLASH_START
@@ -17,6 +18,9 @@ class Machine(Protocol):
     pointer_bytes: int
 
     def place(self, region: Region, data: bytes) -> int: ...
+    def lend(self, data: Array) -> int:
+        """The address of a camera's buffer, until the next one is lent."""
+
     def read(self, address: int, size: int) -> bytes: ...
     def write(self, address: int, data: bytes) -> None: ...
     def call(self, function: str, *arguments: int) -> int:
@@ -38,6 +42,10 @@ class Host:
         self._buffers.append((ctypes.c_uint64 * (len(data) // 8 + 1))())
         self.write(ctypes.addressof(self._buffers[-1]), data)
         return ctypes.addressof(self._buffers[-1])
+
+    def lend(self, data: Array) -> int:
+        self._lent = data
+        return int(data.ctypes.data)
 
     def read(self, address: int, size: int) -> bytes:
         return ctypes.string_at(address, size)
@@ -74,6 +82,7 @@ class CortexM4:
 
     pointer_bytes = 4
     _RAM, _GALLERY, _OUTSIDE, _RETURN = 0x2000_0000, 0x0C00_0000, 0x4000_0000, BOARD_START + 0xF00
+    _CAMERA = 0x6000_0000
     _PAINT = 0xC5
     _GRANULE, _LARGEST_REGION = 4096, 64 << 20
 
@@ -87,6 +96,7 @@ class CortexM4:
         self._free: dict[Region, range] = {}
         self._fault: int | None = None
         self._lengths: dict[tuple[int, int], int] = {}
+        self._camera_bytes = 0
         self.instructions = 0
         data = unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE
         self._map(
@@ -124,6 +134,16 @@ class CortexM4:
         self.write(free.start, data)
         self._free[region] = free[-(-len(data) // 4) * 4 :]
         return free.start
+
+    def lend(self, data: Array) -> int:
+        """It is read-only and ends where memory does, so writing to it or reading past it faults."""
+        if len(data) > self._camera_bytes:
+            more = -(-(len(data) - self._camera_bytes) // self._GRANULE) * self._GRANULE
+            self._cpu.mem_map(self._CAMERA + self._camera_bytes, more, self._unicorn.UC_PROT_READ)
+            self._camera_bytes += more
+        address = self._CAMERA + self._camera_bytes - len(data)
+        self.write(address, data.tobytes())
+        return address
 
     def read(self, address: int, size: int) -> bytes:
         return bytes(self._cpu.mem_read(address, size))

@@ -1,18 +1,21 @@
 """Measuring a build of the runtime on the emulated Cortex-M4."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from edgeface.arrays import Array
 from edgeface_export.budget import Budget
+from edgeface_export.finder.blob import EAGER, Finder
+from edgeface_export.finder.frames import Frame
 from edgeface_export.gallery import Gallery, Person, Template
 from edgeface_export.gallery_format import pack_gallery, storage_for
 from edgeface_export.quantized import DeviceModel, Embedder, Limits, Shape, Storage, Thresholds
 
 from .c_engine import CEngine
 from .machines import CortexM4
+from .visits import Rules
 
 _AMPLE_FLASH, _AMPLE_RAM = 16 << 20, 64 << 10
 
@@ -47,17 +50,36 @@ class Measurement:
     statics: int
     stack: int  # the peak over every call, by painting, rounded up to the stack's alignment
     instructions: int  # of one identification with a full gallery, counted
+    finding: int | None = None  # instructions from frame to crop, counted
+
+
+def _noise(finder: Finder) -> Frame:
+    return Frame(
+        np.random.default_rng(0).bytes(2 * finder.size[0] * finder.size[1]), *finder.size, "rgb565be"
+    )
 
 
 def measure(
-    model: DeviceModel, crop: Array, *, every_call: bool = True, elf: Path | None = None
+    model: DeviceModel,
+    crop: Array,
+    *,
+    every_call: bool = True,
+    elf: Path | None = None,
+    finder: Finder | None = None,
+    counted: bool = True,
 ) -> Measurement:
-    engine = CEngine.on_cortex_m4(model, _AMPLE_FLASH, _AMPLE_RAM, elf)
+    """A finder is made to take its longest path, in the costliest format."""
+    finder = finder and replace(finder, cutoffs=EAGER)
+    engine = CEngine.on_cortex_m4(model, _AMPLE_FLASH, _AMPLE_RAM, elf, finder)
     machine, gallery = engine.machine, random_gallery(model, model.storage.people)
     assert isinstance(machine, CortexM4)
     engine.load(pack_gallery(gallery, model), gallery)
-    engine.search(crop[None], counted=True)
+    engine.search(crop[None], counted=counted)
     instructions, person = machine.instructions, gallery.people[0]
+    finding = None
+    if finder:
+        finding = engine.find(_noise(finder), counted=counted).instructions
+        engine.visits(Rules(gap=1))(None)
     if every_call:
         engine.search(crop[None], person)
         engine.call("ef_name", person.id, engine.text)
@@ -69,5 +91,5 @@ def measure(
         engine.remove(engine.gallery.people[0])
         engine.enroll("new", crop[None])
     return Measurement(
-        machine.code_bytes, machine.static_bytes, -(-machine.peak_stack // 8) * 8, instructions
+        machine.code_bytes, machine.static_bytes, -(-machine.peak_stack // 8) * 8, instructions, finding
     )

@@ -1,22 +1,26 @@
 """The device on onnxruntime."""
 
 from dataclasses import astuple, replace
+from functools import cached_property
 
 import numpy as np
 
 from edgeface.arrays import Array
 from edgeface_export.bundle import Bundle
+from edgeface_export.finder.frames import Frame
+from edgeface_export.finder.graph import run_finder
 from edgeface_export.gallery import Gallery, Person, Template
 from edgeface_export.gallery_format import pack_gallery
 from edgeface_export.quantized import TOP_SCORE
 from edgeface_export.runner import Runner, enrolled
 
-from .engine import Answers
+from .engine import Answers, Sighting
+from .visits import Rules, Step, Tally
 
 
 class OnnxEngine:
     def __init__(self, bundle: Bundle) -> None:
-        self._model, self._runner = bundle.model, Runner(bundle.graph)
+        self._bundle, self._model, self._runner = bundle, bundle.model, Runner(bundle.graph)
         self._limits = np.array(astuple(bundle.model.limits), np.int32)
         self._decoded: dict[Template, Array] = {}
         self._set(Gallery())
@@ -57,6 +61,17 @@ class OnnxEngine:
         ids, inputs = self._inputs((only,), self._model.thresholds.verify) if only else self._everyone
         _, scores, best, status, flaws = self._runner(crops, **inputs)
         return Answers(status, flaws, ids[best], scores.max(axis=1))
+
+    @cached_property
+    def _finder(self) -> Runner:
+        return Runner(self._bundle.finder_graph)
+
+    def find(self, frame: Frame, *, counted: bool = False) -> Sighting:
+        assert self._bundle.finder is not None
+        return Sighting(*run_finder(self._finder, frame.pixels, frame.format, self._bundle.finder.cutoffs))
+
+    def visits(self, rules: Rules) -> Step:
+        return Tally(rules)
 
     def enroll(self, name: str, crops: Array) -> None:
         person = self.gallery.by_name.get(name) or Person(

@@ -1,4 +1,4 @@
-"""Building the C runtime, with a cache. Its code depends only on the front end and the weight bits."""
+"""Building the C runtime, with a cache. Its code depends only on the front end, weight bits and finder."""
 
 import hashlib
 import importlib.util
@@ -42,9 +42,8 @@ _ENTRY_POINTS = (
     "ef_enroll_add ef_enroll_commit ef_find ef_name ef_next ef_rename ef_remove "
     "ef_export_person ef_import_person"
 )
-_LINKER_SCRIPT = f"""
-ENTRY(board_init)
-EXTERN({_ENTRY_POINTS})
+_FINDER_ENTRY_POINTS = " board_finder_init ef_find_face ef_visit_step"
+_SECTIONS = f"""
 SECTIONS {{
     .runtime {FLASH_START:#x} : {{ *(.text*) *(.rodata*) *(.srodata*) . = ALIGN(4); }}
     .board {BOARD_START:#x} : {{ *(.board*) }}
@@ -59,9 +58,12 @@ def _zig(purpose: str) -> list[str]:
     return [sys.executable, "-m", "ziglang", "cc"]
 
 
-def build(stage: Stage, weight_bits: int, compiler: list[str], flags: list[str], identity: str) -> Path:
+def build(
+    stage: Stage, weight_bits: int, compiler: list[str], flags: list[str], identity: str, finder: bool = False
+) -> Path:
     """The runtime with the simulated board. `identity` tells this compiler from others in the cache."""
-    files = {name: text for name, text in runtime_files(stage).items() if name.endswith((".c", ".h"))}
+    flags, entry_points = flags + ["-DBOARD_FINDER"] * finder, _ENTRY_POINTS + _FINDER_ENTRY_POINTS * finder
+    files = {name: text for name, text in runtime_files(stage, finder).items() if name.endswith((".c", ".h"))}
     files = {name: text for name, text in files.items() if name not in _OPTIONAL} | {
         "board.c": resources.files(__package__).joinpath("board.c").read_bytes(),
         "edgeface_model.h": config_header(
@@ -72,7 +74,7 @@ def build(stage: Stage, weight_bits: int, compiler: list[str], flags: list[str],
                 "NAME_BYTES": _MOST_NAME_BYTES,
             }
         ),
-        "firmware.ld": _LINKER_SCRIPT.encode(),
+        "firmware.ld": f"ENTRY(board_init)\nEXTERN({entry_points}){_SECTIONS}".encode(),
     }
     key = hashlib.sha256(repr((sorted(files.items()), flags, identity)).encode()).hexdigest()[:24]
     built = Path(os.environ.get("EDGEFACE_CACHE") or platformdirs.user_cache_dir("edgeface"), f"{key}.bin")
@@ -99,7 +101,7 @@ def zig_version() -> str:
     return f"zig {version('ziglang')}"
 
 
-def host_library(stage: Stage, weight_bits: int) -> Path:
+def host_library(stage: Stage, weight_bits: int, *, finder: bool = False) -> Path:
     """Built with ziglang if it is installed, else with the system's `cc`."""
     system = None if importlib.util.find_spec("ziglang") else shutil.which("cc")
     compiler = [system] if system else _zig("--engine c, without a C compiler on the PATH,")
@@ -107,23 +109,23 @@ def host_library(stage: Stage, weight_bits: int) -> Path:
     processor = (platform.machine(), np.show_config(mode="dicts")["SIMD Extensions"])
     tuning = ["-march=native"] if platform.machine().lower() in ("x86_64", "amd64") else []
     return build(
-        stage, weight_bits, compiler, ["-O3", *tuning, "-shared", "-fPIC"], repr((system, processor))
+        stage, weight_bits, compiler, ["-O3", *tuning, "-shared", "-fPIC"], repr((system, processor)), finder
     )
 
 
-def firmware(stage: Stage, weight_bits: int, target: str = "cortex-m4") -> Path:
-    """An ELF whose `.runtime` section is every call in edgeface.h but the two optional ones."""
+def firmware(stage: Stage, weight_bits: int, target: str = "cortex-m4", *, finder: bool = False) -> Path:
+    """An ELF whose `.runtime` section is every call in edgeface.h but the optional ones."""
     compiler = _zig(f"Building for {target}")
     libraries = [] if target == "cortex-m0+" else ["-nostdlib"]  # an M0+ divides with the compiler's routines
     flags = [*TARGETS[target], *FIRMWARE_FLAGS, *_LINK_FLAGS, *libraries]
-    return build(stage, weight_bits, compiler, flags, zig_version())
+    return build(stage, weight_bits, compiler, flags, zig_version(), finder)
 
 
-def gcc_firmware(stage: Stage, weight_bits: int, cpu: str = "cortex-m4") -> Path:
+def gcc_firmware(stage: Stage, weight_bits: int, cpu: str = "cortex-m4", *, finder: bool = False) -> Path:
     """The same from arm-none-eabi-gcc, for a second opinion."""
     compiler = shutil.which("arm-none-eabi-gcc")
     if not compiler:
         raise EdgefaceError("arm-none-eabi-gcc is not on the PATH")
     version = subprocess.run([compiler, "--version"], capture_output=True, text=True, check=True).stdout
     flags = ["-mthumb", f"-mcpu={cpu}", *FIRMWARE_FLAGS, *_LINK_FLAGS, "-nostdlib", "-lgcc"]
-    return build(stage, weight_bits, [compiler], flags, version)
+    return build(stage, weight_bits, [compiler], flags, version, finder)

@@ -16,6 +16,7 @@ from edgeface.files import write_atomically
 from edgeface.frontends import GaborJets
 from edgeface.frontends.base import grid
 from edgeface_export.budget import BITS, Budget
+from edgeface_export.finder.blob import finder_for
 from edgeface_export.footprint import build_key, gallery_terms, work_terms
 from edgeface_export.quantized import Shape
 from edgeface_export.stages import STAGES, lower
@@ -24,8 +25,17 @@ from edgeface_sim.measure import measure, random_model, storage_of
 from edgeface_sim.toolchain import FIRMWARE_FLAGS, zig_version
 
 FACES = generated_faces(4, 3)
-RUNS = {1: 4, 2: 4, 3: 7, 4: 22, 5: 10, 6: 16, 7: 6}  # by stage: a few more than its estimate has independent terms
+RUNS = {
+    1: 4,
+    2: 4,
+    3: 7,
+    4: 22,
+    5: 10,
+    6: 16,
+    7: 6,
+}  # by stage: a few more than its estimate has independent terms
 GALLERY_RUNS = 16
+FRAMES = ((320, 240), (96, 96), (160, 120), (240, 240), (352, 288), (640, 480), (296, 800), (1280, 720))
 
 
 def every_stage() -> list[Stage]:
@@ -59,6 +69,29 @@ def measure_gallery() -> Array:
     return costs[2:]
 
 
+def measure_finder() -> Array:
+    """Its longest path costs the same in every build."""
+    shape = Shape(lower(GaborJets(grid(1, 1), (0,), 2)).stage, 8, 1, 4)
+    model, finders = (
+        random_model(shape, storage_of(shape, Budget())),
+        list(filter(None, map(finder_for, FRAMES))),
+    )
+    counts = [
+        measure(model, FACES.crops[0], every_call=False, finder=finder).finding or 0 for finder in finders
+    ]
+    costs, error = fitted_costs([finder.work for finder in finders], counts)
+    click.echo(f"finder: estimates within {error:.1%}")
+    return costs
+
+
+def measure_with_finder(stage: Stage, weight_bits: int) -> dict[str, int]:
+    """The finder shares code with some front ends, so its size cannot simply be added."""
+    shape = Shape(stage, 8, weight_bits, 4)
+    model = random_model(shape, storage_of(shape, Budget(people=2)))
+    measured = measure(model, FACES.crops[0], finder=finder_for(FRAMES[1]), counted=False)
+    return {"code_with_finder": measured.code, "stack_with_finder": measured.stack}
+
+
 def measure_build(stages: Sequence[Stage], weight_bits: int, gallery: Array) -> tuple[str, dict[str, object]]:
     rng, terms, counts, results = np.random.default_rng(0), [], [], []
     for run in range(RUNS[stages[0].KIND]):
@@ -70,6 +103,8 @@ def measure_build(stages: Sequence[Stage], weight_bits: int, gallery: Array) -> 
         counts.append(results[-1].instructions - float(gallery @ gallery_terms(shape, storage)))
     costs, error = fitted_costs(terms, counts)
     build = {part: max(getattr(result, part) for result in results) for part in ("code", "statics", "stack")}
+    build |= measure_with_finder(stages[0], weight_bits)
+    build["stack_with_finder"] = max(build["stack_with_finder"], build["stack"])
     click.echo(f"{build_key(shape)}: {build}, estimates within {error:.1%}")
     return build_key(shape), build | {"instruction_costs": costs.tolist()}
 
@@ -86,7 +121,7 @@ def main() -> None:
     compiler = json.dumps(f"{zig_version()} cc -mcpu=cortex_m4 {' '.join(FIRMWARE_FLAGS)}")
     text = (
         f'{{\n  "compiler": {compiler},\n  "gallery_costs": {json.dumps(gallery.tolist())},\n'
-        f'  "builds": {{\n{lines}\n  }}\n}}\n'
+        f'  "finder_costs": {json.dumps(measure_finder().tolist())},\n  "builds": {{\n{lines}\n  }}\n}}\n'
     )
     write_atomically(Path(edgeface_export.__file__).with_name("measurements.json"), text.encode())
 

@@ -35,7 +35,8 @@ enum {
     EF_ERR_NAME = -10,      /* empty, too long, or already someone's */
     EF_ERR_UNUSABLE = -11,  /* the crop cannot be enrolled: see ef_result.flaws */
     EF_ERR_LOOKALIKE = -12, /* the crop clearly shows another person: see ef_result.id */
-    EF_ERR_LAYOUT = -13     /* the gallery has more pages or another name size: convert it on a host */
+    EF_ERR_LAYOUT = -13,    /* the gallery has more pages or another name size: convert it on a host */
+    EF_ERR_FRAME = -14      /* not the size that the finder was exported for, or an impossible format or stride */
 };
 
 typedef enum { EF_MATCH = 0, EF_UNKNOWN = 1, EF_UNUSABLE = 2 } ef_status;
@@ -105,6 +106,65 @@ int ef_crop(const uint8_t *frame, int32_t width, int32_t height, int32_t stride,
 
 /* Optional, in ef_selftest.c. EF_OK if this board computes what the exporter did. Overwrites `crop`. */
 int ef_self_test(ef_device *device, uint8_t *crop);
+
+/* The rest is in bundles that were exported with --frame. */
+
+/* RGB565 has red in its top bits; LE puts the low byte first. Of YUV422, only Y is read. */
+enum { EF_GREY, EF_RGB565_LE, EF_RGB565_BE, EF_YUYV, EF_UYVY };
+
+typedef struct {
+    const uint8_t *pixels; /* read in place, at any alignment */
+    size_t size;           /* the bytes that may be read there */
+    int32_t width, height; /* EF_FRAME_WIDTH and EF_FRAME_HEIGHT */
+    int32_t stride;        /* bytes from one row to the next, at most 65536 */
+    int32_t format;
+} ef_frame;
+
+/* In 65536ths of a pixel. The point (u, v) of the crop, counted from its middle, lies in the frame at
+ * (x + u * step_x - v * step_y, y + u * step_y + v * step_x). So the face is about 64 * step_x wide. */
+typedef struct {
+    int32_t x, y, step_x, step_y;
+} ef_pose;
+
+typedef struct {
+    int32_t count;  /* of the faces seen, at most 3; the other fields are the largest one's */
+    int32_t rivals; /* other faces of similar size. Enrol only if this is 0. */
+    int32_t score;  /* higher is more like a face */
+    ef_pose pose;
+} ef_face;
+
+typedef struct { /* private */
+    const uint8_t *blob, *networks[2];
+    uint8_t *scratch;
+    uint32_t patch_bytes[2];
+} ef_finder;
+
+/* Check the finder's blob, which is 4-byte aligned and read in place. The finder borrows the scratch of the
+ * device's arena, so it counts as a call on that device. It may run in the middle of an enrolment. */
+int ef_finder_init(ef_finder *finder, ef_device *device, size_t arena_size, const void *blob, size_t blob_size);
+
+/* Cut the crop of the largest face. EF_ERR_NOT_FOUND if there is none. After any error, `face` and `crop`
+ * are all zeros, so an earlier frame's face cannot be named again by mistake. */
+int ef_find_face(const ef_finder *finder, const ef_frame *frame, uint8_t *crop, ef_face *face);
+
+/* Optional, in ef_selftest.c. As ef_self_test, for the finder. It needs no frame. */
+int ef_finder_self_test(const ef_finder *finder, uint8_t *crop);
+
+/* A visit lasts until `gap` frames in a row have no face. It gets a name once, when `agree` frames give the
+ * same one with no other between them, among its first `tries` usable frames. 0 tries is no limit, which lets
+ * a stranger wait for a lucky frame. Start from `ef_visit visit = EF_NEW_VISIT;`. */
+typedef struct {
+    uint16_t agree, tries, gap;
+    uint16_t named; /* the id that this visit got, or 0 */
+    uint16_t leader, votes, spent, seen, absent, decided; /* private */
+} ef_visit;
+
+#define EF_NEW_VISIT {3, 20, 5, 0, 0, 0, 0, 0, 0, 0}
+#define EF_VISIT_STRANGER (-1)
+
+/* Call it for every frame, with the result of ef_identify, or with NULL if there was no face or an error.
+ * Returns an id once a visit, EF_VISIT_STRANGER once for a visit that gets none, and otherwise 0. */
+int32_t ef_visit_step(ef_visit *visit, const ef_result *result);
 
 #ifdef __cplusplus
 }

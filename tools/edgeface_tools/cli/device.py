@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .options import emit, framing_options, gathered, json_option
+from .options import emit, framing_options, json_option, setup_options, state_option
+from .watch import watch
 
 if TYPE_CHECKING:
     from edgeface import Framing
@@ -15,20 +16,6 @@ if TYPE_CHECKING:
 bundle_argument = click.argument("bundle")
 force_option = click.option(
     "--force", is_flag=True, help="Enrol even a face that clearly matches another name."
-)
-state_option = click.option(
-    "--state", metavar="FILE", help="Use this gallery. A new one starts as the bundle's."
-)
-# The command receives `setup`: keyword arguments for Device.
-setup_options = gathered(
-    "setup",
-    dict,
-    {
-        "engine": click.option(
-            "--engine", type=click.Choice(["onnx", "c", "cortex-m4"]), help="[default: onnx]"
-        ),
-        "state": state_option,
-    },
 )
 
 
@@ -71,7 +58,7 @@ def _report_skipped(enrolment: "Enrolment") -> list[str | None]:
     return [*(result.error for result in enrolment.skipped), enrolment.error]
 
 
-@click.group()
+@click.group(commands=[watch])
 def device() -> None:
     """Run a bundle on the simulated device."""
 

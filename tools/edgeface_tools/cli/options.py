@@ -64,6 +64,21 @@ framing_options = gathered(
     },
 )
 
+state_option = click.option(
+    "--state", metavar="FILE", help="Use this gallery. A new one starts as the bundle's."
+)
+# The command receives `setup`: keyword arguments for Device.
+setup_options = gathered(
+    "setup",
+    dict,
+    {
+        "engine": click.option(
+            "--engine", type=click.Choice(["onnx", "c", "cortex-m4"]), help="[default: onnx]"
+        ),
+        "state": state_option,
+    },
+)
+
 settings_options = gathered(
     "settings",
     _settings,
@@ -121,7 +136,7 @@ budget_options = gathered(
         "ram": click.option("--ram", metavar="SIZE", help="For crop, scratch and stack.  [default: 8KB]"),
         "people": click.option("--people", type=int, help="The gallery's capacity.  [default: 40]"),
         "instructions": click.option(
-            "--instructions", type=int, help="Hard limit from crop to name on a Cortex-M4."
+            "--instructions", type=int, help="Hard limit from crop, or frame, to name on a Cortex-M4."
         ),
         "false_accept": click.option(
             "--false-accept",

@@ -1,0 +1,1 @@
+"""The face finder: from a camera frame to the crop, in integers."""
