@@ -28,6 +28,7 @@ class _ModelHeader(Header, frozen=True):
     names: tuple[str, ...]
     cropped: bool
     prior: bool
+    any_starter: bool = False
 
 
 def with_graphs(faces: Faces, settings: Settings) -> Faces:
@@ -47,6 +48,7 @@ class Model:
     projection: Projection
     faces: Faces  # a capped sample of the training crops, from which export refits and calibrates
     prior: bool = False  # it started from the starter's statistics
+    any_starter: bool = False  # and no method was named, so export may take another starter's
 
     def features(self, faces: Faces) -> Array:
         return self.front_end.features(faces.crops, with_graphs(faces, self.settings).graphs)
@@ -69,6 +71,7 @@ class Model:
             tuple(name.encode(errors="replace").decode() for name in faces.names),
             faces.cropped,
             self.prior,
+            self.any_starter,
         )
         arrays = {"mean": projection.mean, "basis": projection.basis, "weights": projection.weights}
         graphs = np.empty(0) if faces.graphs is None else faces.graphs
@@ -93,6 +96,7 @@ class Model:
         graphs = arrays["graphs"] if arrays["graphs"].size else None
         faces = Faces(crops, labels.astype(np.intp), header.names, files, header.cropped, graphs, str(path))
         projection = Projection(arrays["mean"], arrays["basis"], arrays["weights"], header.residual)
+        method = method_named(header.method)
         return cls(
-            method_named(header.method), header.settings, header.front_end, projection, faces, header.prior
+            method, header.settings, header.front_end, projection, faces, header.prior, header.any_starter
         )

@@ -16,6 +16,7 @@ BIAS_STEPS = 16  # to one step of the output
 MEAN_RADIUS, CONTRAST_RADIUS = 3, 7
 GREY_FLOOR, CONTRAST_FLOOR = 4, 6
 QUOTIENT_SCALE, INPUT_SCALE = 512, 32
+NETWORK_ARRAYS = ("weights", "multipliers", "biases", "shift")
 
 Size = tuple[int, int, int]  # height, width, channels
 
@@ -119,14 +120,5 @@ class Network:
         multipliers, biases = (
             np.split(arrays[name], np.cumsum(outputs)[:-1]) for name in NETWORK_ARRAYS[1:3]
         )
-        return cls(
-            tuple(
-                Layer(step, own.reshape(-1, step.outputs), *rest)
-                for step, own, *rest in zip(
-                    steps, weights, multipliers, biases, arrays["shift"].tolist(), strict=True
-                )
-            )
-        )
-
-
-NETWORK_ARRAYS = ("weights", "multipliers", "biases", "shift")
+        matrices = [own.reshape(-1, count) for own, count in zip(weights, outputs, strict=True)]
+        return cls(tuple(map(Layer, steps, matrices, multipliers, biases, arrays["shift"].tolist())))

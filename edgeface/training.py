@@ -53,7 +53,7 @@ def train(
     photos: Photos,
     names: Sequence[object] | Array | None = None,
     *,
-    method: str = DEFAULT_METHOD,
+    method: str | None = None,
     settings: Settings | None = None,
     cropped: bool = False,
     prior: bool | None = None,
@@ -61,8 +61,9 @@ def train(
     """Train on a folder of people, on `Faces`, or on arrays of face crops with their `names`.
 
     A method with a starter begins from its statistics where that pays, unless `prior` says otherwise.
+    If it does and no `method` is named, export may move to the network where the budget holds it.
     """
-    chosen, settings = method_named(method), settings or Settings()
+    chosen, settings = method_named(method or DEFAULT_METHOD), settings or Settings()
     chosen.check(settings)
     faces = as_faces(photos, names, cropped=cropped)
     check_people(faces)
@@ -72,9 +73,11 @@ def train(
     kept = spread_sample(faces, min(MAX_KEPT_EACH, max(MIN_KEPT_EACH, KEPT_PHOTOS // len(faces.names))))
     if from_prior:
         log.info("starting from the starter's statistics (LFW, research terms); --no-prior prevents it")
-        starter = shipped_prior(method)
+        starter = shipped_prior(chosen.name)
         projection = starter.fit(Sample.of(faces, starter.front_end.features), settings)
-        return Model(chosen, settings, starter.front_end, projection, kept, prior=True)
+        return Model(
+            chosen, settings, starter.front_end, projection, kept, prior=True, any_starter=not method
+        )
     front_end = chosen.front_end(settings).adapted(faces)
     graphs = faces.graphs if "graph" in chosen.options else None
     sample = Sample.of(faces, lambda crops: front_end.features(crops, graphs), chosen.shifts)

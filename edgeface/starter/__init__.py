@@ -13,7 +13,7 @@ from ..frontends import GaborJets, Learned
 from ..projection import Projection
 from ..sample import Sample
 from ..settings import DEFAULT_METHOD, Settings
-from ..trainers.discriminant import DEFAULT_DIMS, discriminant
+from ..trainers.discriminant import DEFAULT_DIMS, SHRINK, discriminant
 from ..trainers.eigen import chosen_dims, gram
 
 CREDIT = (
@@ -48,6 +48,7 @@ class PriorHeader(Header, frozen=True):
     VERSION: ClassVar[int] = 1
 
     front_end: StarterFrontEnd
+    shrink: float = SHRINK
 
 
 @dataclass(frozen=True)
@@ -59,12 +60,18 @@ class Prior:
     within: Array  # the within-person covariance is within.T @ within, plus `residual` on the diagonal
     residual: Array
     between: Array  # the between-person covariance is between.T @ between
+    shrink: float  # share of the mean within-person variance added in every direction
 
     def at(self, front_end: StarterFrontEnd) -> "Prior":
         """For a cheaper form of the front end."""
         kept = columns_of(front_end, self.front_end, len(self.mean))
         return Prior(
-            front_end, self.mean[kept], self.within[:, kept], self.residual[kept], self.between[:, kept]
+            front_end,
+            self.mean[kept],
+            self.within[:, kept],
+            self.residual[kept],
+            self.between[:, kept],
+            self.shrink,
         )
 
     def fit(self, sample: Sample, settings: Settings) -> Projection:
@@ -80,7 +87,7 @@ class Prior:
         trust = OWN_PEOPLE_WEIGHT * freedom / len(deviations) * sample.people / (sample.people + 5)
         people = np.vstack([self.between, (means - own_mean) * np.float32(trust)])
         mean = self.mean + (own_mean - self.mean) * sample.people / (sample.people + PEOPLE_WORTH)
-        basis = discriminant(people, within, dims)
+        basis = discriminant(people, within, dims, self.shrink)
         return Projection.onto(mean, basis * direction_weights(np.sum((people @ basis) ** 2, axis=0)))
 
     def pack(self) -> bytes:
@@ -89,7 +96,7 @@ class Prior:
         for name, rows in (("within", self.within), ("between", self.between)):
             scales = np.abs(rows).max(axis=1, keepdims=True) / 127
             arrays |= {name: np.rint(rows / scales).astype(np.int8), f"{name}_scales": scales}
-        return PriorHeader(self.front_end).pack(
+        return PriorHeader(self.front_end, self.shrink).pack(
             {n: a if a.dtype == np.int8 else a.astype("<f4") for n, a in arrays.items()}
         )
 
@@ -100,4 +107,4 @@ def shipped_prior(method: str = DEFAULT_METHOD) -> Prior:
     with resources.as_file(resources.files(__package__) / f"{method}.npz") as path:
         header, arrays = PriorHeader.read(path, *names)
     within, between = (arrays[name] * arrays[f"{name}_scales"] for name in ("within", "between"))
-    return Prior(header.front_end, arrays["mean"], within, arrays["residual"], between)
+    return Prior(header.front_end, arrays["mean"], within, arrays["residual"], between, header.shrink)

@@ -41,9 +41,9 @@ def identity_directions(people: Array, metric: Callable[[Array], Array], dims: i
     return fix_signs(mapped.T @ (mixes / np.sqrt(values)))
 
 
-def discriminant(people: Array, within: Array, dims: int) -> Array:
+def discriminant(people: Array, within: Array, dims: int, shrink: float = SHRINK) -> Array:
     """The basis, from centred means and the lower triangle of the within-person covariance."""
-    factor = shrunk_cholesky(within, SHRINK)
+    factor = shrunk_cholesky(within, shrink)
     return identity_directions(
         people, lambda rows: linalg.cho_solve((factor, True), rows.T, check_finite=False).T, dims
     )

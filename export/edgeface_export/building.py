@@ -25,6 +25,7 @@ from .starter import select_starter
 from .thresholds import MIN_PEOPLE, Calibration
 
 _CALIBRATION_FOLDS = 5
+_CLEAR_LEAD = 0.005  # of rank-1, and more than one photo
 _PHOTOS_TO_REPLACE_STARTER_THRESHOLD = 60  # a threshold from fewer swings widely from roster to roster
 
 
@@ -82,11 +83,19 @@ def _in_starter_shape(model: Model, budget: Budget, limits: Limits, usable: Arra
     embedder = with_face_row_of(fitter.fit([starter.embedder.shape])[0], starter.embedder)
     calibration, accuracy = _calibrated(fitter, embedder, usable)
     if calibration.floor is not None or len(model.faces) < _PHOTOS_TO_REPLACE_STARTER_THRESHOLD:
-        log.warning(
-            "too few people or photos to calibrate the threshold, so it is the starter's, which is strict"
-        )
         calibration = starter.rung.calibration
     return _Fitted(embedder, limits, calibration, accuracy, fitter, ())
+
+
+def _in_best_starter_shape(model: Model, budget: Budget, limits: Limits, usable: Array) -> _Fitted:
+    """The best starter's method, unless the model's own does clearly better on the user's photos."""
+    own = _in_starter_shape(model, budget, limits, usable)
+    best = METHODS[select_starter(budget, Pins()).method] if model.any_starter else model.method
+    if best is model.method:
+        return own
+    other = _in_starter_shape(replace(model, method=best), budget, limits, usable)
+    lead = (own.expected_rank1 or 0) - (other.expected_rank1 or 0)
+    return own if lead > max(_CLEAR_LEAD, 1.5 / len(model.faces)) else other
 
 
 def _searchable(model: Model, pins: Pins) -> Model:
@@ -121,10 +130,15 @@ def build(model: Model, budget: Budget, pins: Pins | None = None, *, empty: bool
         raise EdgefaceError("every training photo is black, flat, noisy or blurred")
     pins = pins or Pins()
     if model.prior and pins == Pins() and model.settings.dims is None:
-        fitted = _in_starter_shape(model, budget, limits, usable)
+        fitted = _in_best_starter_shape(model, budget, limits, usable)
+        if not fitted.calibration.trained_people and len(faces) > len(faces.names):
+            log.warning(
+                "too few people or photos to calibrate the threshold, so it is the starter's, which is strict"
+            )
     else:
         model = _searchable(model, pins)
         fitted = _searched(model, budget, pins, limits, usable)
+    method = fitted.fitter.model.method
     people: tuple[Person, ...] = ()
     if not empty:
         embeddings = embed_features(fitted.embedder, fitted.fitter.features)[0]
@@ -133,14 +147,14 @@ def build(model: Model, budget: Budget, pins: Pins | None = None, *, empty: bool
     return Bundle(
         device_model(fitted.embedder, fitted.limits, fitted.calibration, budget),
         Provenance(
-            model.method.name,
+            method.name,
             faces.cropped,
             budget,
             fitted.calibration,
             fitted.shifts,
             fitted.expected_rank1,
             own_photos=len(faces),
-            credits=_credits(model.method, model.prior),
+            credits=_credits(method, model.prior),
         ),
         Gallery(people, len(people) + 1),
     )

@@ -34,15 +34,12 @@ def quality_measures(crops: Value) -> list[Value]:
     )
     at = [np.eye(CROP, _SPAN, -offset, dtype=int) for offset in range(5)]
 
-    def total(values: Value) -> Value:
-        return values.reshape(0, QUALITY_SAMPLES).sum(QUALITY_SAMPLES)
-
-    fine, curvature, coarse = (
-        total(abs(lines @ taps)) for taps in (at[1] - at[0], at[0] - 2 * at[1] + at[2], at[4] - at[0])
-    )
-    bright = total((lines.slice(2, 0, _SPAN).cast() > 249).cast())
-    reference = coarse.at_least(1)
-    return [coarse, bright, (fine * 256).div(reference), (curvature * 256).div(reference)]
+    # Each operation costs more than its arithmetic here, so the three kinds of difference share theirs.
+    taps = np.hstack([at[4] - at[0], at[1] - at[0], at[0] - 2 * at[1] + at[2]])
+    sums = abs(lines @ taps).sum(16, axis=1).reshape(0, 3, _SPAN).sum(_SPAN).reshape(0, 3)
+    bright = ((lines @ at[0]) > 249).cast().reshape(0, QUALITY_SAMPLES).sum(QUALITY_SAMPLES)
+    coarse = sums.slice(1, 0, 1)
+    return [coarse, bright, (sums.slice(1, 1, 3) * 256).div(coarse.at_least(1))]
 
 
 def _project(embedder: Embedder, features: Value) -> tuple[Value, Value]:

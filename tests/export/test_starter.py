@@ -15,10 +15,9 @@ ALIGNED = replace(generated_faces(4, 4), cropped=False)
 
 
 def test_the_starter_ships_in_under_2_mb():
-    files = (
-        resources.files("edgeface.starter") / "prior.npz",
-        resources.files("edgeface_export") / "starter.npz",
-    )
+    folders = map(resources.files, ("edgeface.starter", "edgeface.frontends", "edgeface_export"))
+    files = [file for folder in folders for file in folder.iterdir() if file.name.endswith(".npz")]
+    assert len(files) == 5
     assert sum(len(file.read_bytes()) for file in files) < 2 << 20
 
 
@@ -113,3 +112,38 @@ def test_pins_work_on_a_model_that_started_from_the_starter():
 def test_a_few_photos_of_many_people_keep_the_starters_thresholds():
     bundle = export(train(replace(generated_faces(12, 2), cropped=False)))
     assert bundle.model.thresholds == export("starter").model.thresholds
+
+
+def test_the_starter_takes_the_network_only_where_flash_ram_and_time_allow():
+    def chosen(**limits):
+        bundle = export("starter", **{"flash": "128KB", "ram": "64KB"} | limits)
+        return bundle.provenance.method, "mirrored" in bundle.model.shape.stage.describe()
+
+    assert chosen() == chosen(flash="96KB", ram="32KB") == ("network-bayes", True)
+    assert chosen(instructions=12_000_000) == ("network-bayes", False)
+    assert (
+        chosen(flash="64KB") == chosen(ram="16KB") == chosen(instructions=2_000_000) == ("gabor-bayes", True)
+    )
+
+
+def test_frame_to_name_fits_128_kb_with_the_network_and_credits_its_teacher():
+    manifest = export("starter", flash="128KB", ram="64KB", frame="320x240").manifest()
+    assert manifest["method"] == "network-bayes" and "mirrored" in manifest["chosen"]["front_end"]
+    assert manifest["estimates"]["instructions"] <= 25_000_000
+    assert "Espressif" in manifest["training_data"][1]
+
+
+def test_export_moves_to_the_network_only_if_no_method_was_named(tmp_path):
+    one_each, budget = ALIGNED.take(np.arange(0, 16, 4)), {"flash": "128KB", "ram": "64KB"}
+    train(one_each).save(tmp_path / "model.npz")
+    bundle = export(tmp_path / "model.npz", **budget)
+    assert bundle.model.embedder.model_id == export("starter", **budget).model.embedder.model_id
+    assert bundle.provenance.method == "network-bayes" and len(bundle.gallery.people) == 4
+    assert export(train(one_each, method="gabor-bayes"), **budget).provenance.method == "gabor-bayes"
+
+
+def test_training_from_the_networks_statistics_names_its_people(faces):
+    aligned, split = replace(faces, cropped=False), alternate_split(faces)
+    model = train(aligned.take(split.train), method="network-bayes")
+    device = Device(export(model, flash="96KB", ram="32KB"))
+    assert model.prior and device.evaluate(aligned.take(split.probes))[0].rank1 > 0.8

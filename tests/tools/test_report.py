@@ -12,14 +12,16 @@ from urllib.parse import unquote
 import numpy as np
 import pytest
 
-from edgeface import generated_faces
+from edgeface import Framing, generated_faces
 from edgeface.methods import METHODS
 from edgeface.metrics import Outcome
 from edgeface.splits import Split, with_strangers
 from edgeface_export.budget import Budget
+from edgeface_tools.comparison import Protocol
 from edgeface_tools.report import choice, findings
 from edgeface_tools.report.budgets import ladder
 from edgeface_tools.report.confusions import confusions
+from edgeface_tools.report.folder import write_report
 from support import refusal, run, run_json, write_folder
 
 NAMES = ("<img src=x onerror=alert(1)>", "=1+1", "$x^{$ & 'y'", "Zoë, a name of more than 24 bytes", "e", "f")
@@ -168,6 +170,24 @@ def test_every_method_is_measured_or_explained_on_three_people(tiny, tmp_path):
     assert result.stdout.startswith("Use ") and "same held-out photos" in result.stdout
     assert f"method 2 of {len(METHODS)}" in result.stderr
     assert result.stderr.count("too few people or photos") == 1
+
+
+def test_the_network_gets_the_ram_that_it_needs_unless_ram_is_given(tiny, tmp_path):
+    command = ("report", tiny, "-o", tmp_path, "--cropped", "--method=network-bayes", "--strangers=0")
+    report = run_json(*command, "--flash=96KB")[0]
+    assert 8192 < report["recommended"]["ram_bytes"] <= report["budget"]["ram"] == 32768
+    assert "--ram 32KB" in report["recommended"]["commands"]["export"]
+    assert "--ram 8 KB is too small" in refusal(*command, "--flash=96KB", "--ram=8KB")
+
+
+def test_peers_get_the_same_splits_and_a_place_on_the_page(tiny, tmp_path):
+    def peers(faces, splits):
+        return [{"name": "A <peer>", "bytes": 1 << 20, "rank1": len(splits[0].probes) / len(faces)}]
+
+    arguments = (Framing(cropped=True), Protocol(), ["binphase"], {"flash": ["16KB"]})
+    report = write_report(tiny, tmp_path, *arguments, strangers=0, peers=peers)
+    assert report["peers"][0]["rank1"] == report["probes"] / report["photos"]
+    assert (tmp_path / "index.html").read_text("utf-8").count("A &lt;peer&gt;") == 2  # the table and the plot
 
 
 def test_strangers_are_not_tested_when_no_member_would_have_a_photo_left(tmp_path):

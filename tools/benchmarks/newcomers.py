@@ -6,24 +6,27 @@ PYTHONPATH=tools python tools/benchmarks/newcomers.py faces [--peers peers]
 import csv
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import click
 import numpy as np
 
 from benchmarks.facesets import Dataset
-from benchmarks.peers import network_peers
-from edgeface.arrays import Array, class_means, groups_of, unit_rows
-from edgeface.faces import Faces
+from benchmarks.peers import Network, network_peers
+from edgeface.arrays import CROP, class_means, groups_of, unit_rows
 from edgeface.metrics import Outcome, det_curve, rate, truth_of
 from edgeface.splits import Split
-from edgeface_export import export
+from edgeface_export import Bundle, export
+from edgeface_sim import Device
 from edgeface_tools.trials import device_outcome
 
-GALLERY = 40
+GALLERY, DRAWS = 40, 10
+SETS = ("orl", "yaleb", "london")
 _ENROLLED = {"yaleb": ("A+000E+00", "A+010E+00", "A-010E+00"), "london": ("neutral",)}
 
 Recognizer = Callable[[Split], Outcome]
+Contender = Callable[[Dataset], Recognizer]
 
 
 def draws(dataset: Dataset, count: int, *, open_set: bool) -> Iterator[Split]:
@@ -44,8 +47,9 @@ def draws(dataset: Dataset, count: int, *, open_set: bool) -> Iterator[Split]:
         yield Split(np.empty(0, int), gallery, np.setdiff1d(np.concatenate(people), np.concatenate(known)))
 
 
-def by_embeddings(faces: Faces, embeddings: Array) -> Recognizer:
-    def recognize(split: Split) -> Outcome:
+def by_embeddings(network: Network) -> Contender:
+    def recognize(dataset: Dataset, split: Split) -> Outcome:
+        faces, embeddings = dataset.faces, network.embeddings(dataset)
         gallery = faces.take(split.gallery)
         scores = (
             embeddings[split.probes] @ unit_rows(class_means(embeddings[split.gallery], gallery.labels)).T
@@ -53,7 +57,21 @@ def by_embeddings(faces: Faces, embeddings: Array) -> Recognizer:
         truth = truth_of(faces.take(split.probes).photo_names(), gallery.names)
         return Outcome(scores, truth, faces.labels[split.probes], gallery.names)
 
-    return recognize
+    return lambda dataset: partial(recognize, dataset)
+
+
+def on_a_device(bundle: Bundle) -> Contender:
+    """A bundle with a finder uses it, except on Yale B, which is cropped. No face found is a miss."""
+
+    def recognizer(dataset: Dataset) -> Recognizer:
+        if bundle.finder and dataset.name != "yaleb":
+            shots, black = Device(bundle).framing.read(dataset.faces.files), np.zeros((CROP, CROP), np.uint8)
+            crops = np.array([black if shot.crop is None else shot.crop for shot in shots])
+        else:
+            crops = dataset.aligned
+        return partial(device_outcome, bundle, replace(dataset.faces, crops=crops))
+
+    return recognizer
 
 
 @dataclass(frozen=True)
@@ -61,11 +79,17 @@ class Run:
     closed: list[Outcome]
     open: list[Outcome]
 
+    @staticmethod
+    def closed_set(recognize: Recognizer, dataset: Dataset, count: int) -> list[Outcome]:
+        """Yale B has fewer people than a gallery holds, and fixed photos to enrol: all its draws are one."""
+        distinct = {split.gallery.tobytes(): split for split in draws(dataset, count, open_set=False)}
+        outcomes = list(map(recognize, distinct.values()))
+        return [outcomes[draw % len(outcomes)] for draw in range(count)]
+
     @classmethod
     def of(cls, recognize: Recognizer, dataset: Dataset, count: int) -> "Run":
-        return cls(
-            *([recognize(split) for split in draws(dataset, count, open_set=kind)] for kind in (False, True))
-        )
+        open_set = list(map(recognize, draws(dataset, count, open_set=True)))
+        return cls(cls.closed_set(recognize, dataset, count), open_set)
 
     def figures(self) -> list[float]:
         """Rank-1; named at 1% of strangers; strangers accepted and named at a device's own threshold."""
@@ -106,35 +130,25 @@ def _by_group(run: Run, dataset: Dataset, table: Path) -> None:
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(exists=True, path_type=Path))
 @click.option("--peers", type=click.Path(exists=True, path_type=Path), help="Also run the two networks.")
-@click.option("--flash", "sizes", multiple=True, default=["16KB", "32KB", "64KB"])
-@click.option("--draws", "count", default=10)
+@click.option("--flash", "sizes", multiple=True, default=["16KB", "32KB", "64KB", "96KB", "128KB", "256KB"])
+@click.option("--draws", "count", default=DRAWS)
 def main(folder: Path, peers: Path | None, sizes: tuple[str, ...], count: int) -> None:
-    datasets = [Dataset.load(folder / name) for name in ("orl", "yaleb", "london")]
-
-    def starter(size: str) -> Callable[[Dataset], Recognizer]:
-        bundle = export("starter", flash=size, ram="16KB")
-        return lambda dataset: (
-            lambda split: device_outcome(bundle, replace(dataset.faces, crops=dataset.aligned), split)
-        )
-
-    def peer(embed: Callable[[Dataset], Array]) -> Callable[[Dataset], Recognizer]:
-        return lambda dataset: by_embeddings(dataset.faces, embed(dataset))
-
-    contenders = {f"starter {size}": starter(size) for size in sizes}
+    datasets = [Dataset.load(folder / name) for name in SETS]
+    whole = "starter 128KB with its finder"
+    contenders = {f"starter {size}": on_a_device(export("starter", flash=size, ram="64KB")) for size in sizes}
+    contenders[whole] = on_a_device(export("starter", flash="128KB", ram="64KB", frame="320x240"))
     contenders |= {
-        name: peer(network.embeddings) for name, network in (network_peers(peers) if peers else {}).items()
+        name: by_embeddings(peer) for name, peer in (network_peers(peers) if peers else {}).items()
     }
     click.echo("rank-1 / open-set / strangers accepted / named, for ORL, Yale B, London and their mean")
     for name, contender in contenders.items():
         table = [Run.of(contender(dataset), dataset, count).figures() for dataset in datasets]
         cells = (" / ".join(f"{value:.1f}" for value in row) for row in (*table, np.mean(table, axis=0)))
         click.echo(f"{name} | {' | '.join(cells)}")
-    click.echo(f"London by self-reported group, starter {sizes[-1]}, {10 * count} draws:")
-    _by_group(
-        Run.of(starter(sizes[-1])(datasets[2]), datasets[2], 10 * count),
-        datasets[2],
-        folder / "london/people.csv",
-    )
+    for name in (name for name in ("starter 64KB", whole) if name in contenders):
+        click.echo(f"London by self-reported group, {name}, {10 * count} draws:")
+        run = Run.of(contenders[name](datasets[2]), datasets[2], 10 * count)
+        _by_group(run, datasets[2], folder / "london/people.csv")
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ class Network:
         self, path: Path, weight_bytes: int, photo_bytes: int, prepare: Callable[[Array], Array]
     ) -> None:
         self.run, self.prepare = Runner(path.read_bytes()), prepare
-        self.weight_bytes, self._photo_bytes = weight_bytes, photo_bytes
+        self.weight_bytes, self.photo_bytes = weight_bytes, photo_bytes
         self._embedded: dict[str, Array] = {}
 
     def embeddings(self, dataset: Dataset) -> Array:
@@ -60,7 +60,7 @@ class Network:
 
     def train(self, dataset: Dataset, photos: Array) -> Trained:
         embeddings, labels = self.embeddings(dataset), dataset.faces.labels[photos]
-        gallery, size = embeddings[photos], self.weight_bytes + self._photo_bytes * len(photos)
+        gallery, size = embeddings[photos], self.weight_bytes + self.photo_bytes * len(photos)
         return Trained(lambda index: int(labels[np.argmax(gallery @ embeddings[index])]), size)
 
 

@@ -82,13 +82,13 @@ class GaborStage(Stage):
         responses = []
         for level, half, offset, _ in scales:
             kernels = unpack_kernels(self.section, offset, waves, half).swapaxes(1, 2).reshape(-1, 2 * waves)
-            responses.append(
-                (windows(levels[level], level, nodes, 2 * half) @ kernels).reshape(0, 0, 2, waves)
-            )
-        parts = abs(crops.graph.concat(responses, 3))
+            responses.append(windows(levels[level], level, nodes, 2 * half) @ kernels)
+        parts = abs(crops.graph.concat(responses, 2)).reshape(0, -1, 2 * waves)
         # Whole-face rows broadcast faster than short jets do.
-        divisors = np.tile(np.repeat([scale.divisor for scale in scales], waves), len(nodes))
-        real, imaginary = (parts.slice(2, part, part + 1).reshape(0, size) for part in (0, 1))
+        divisors = np.tile(np.repeat([scale.divisor for scale in scales], waves), len(nodes)).reshape(
+            -1, waves
+        )
+        real, imaginary = (parts.slice(2, start, start + waves) for start in (0, waves))
         jets = magnitude(real, imaginary).div(divisors).reshape(0, len(nodes), jet)
         norm = _NORMS[self.section[3]]
         if norm != "root":

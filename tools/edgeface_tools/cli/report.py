@@ -62,7 +62,7 @@ _OWN = {
             ["--flash"],
             metavar="SIZE",
             multiple=True,
-            help="Try this size. Repeatable.  [default: 12 to 128KB]",
+            help="Try this size. Repeatable.  [default: 12 to 256KB]",
         ),
         click.Option(["--people"], type=int, help="The gallery's capacity.  [default: 40, or everyone]"),
         click.Option(["--name-bytes"], type=int, help="In UTF-8 bytes.  [default: 24, or the longest name]"),

@@ -70,10 +70,10 @@ def eigenphase(
 ) -> None:
     """Ribaric and Maracic: PCA and four eigenphase methods, against the number of dimensions."""
     from edgeface.settings import Settings
-    from edgeface.splits import alternate_split, random_halves
 
+    from ..comparison import Protocol
     from ..reproduce.eigenphase import run
-    from ..reproduce.protocol import Protocol
+    from ..reproduce.experiment import Experiment
     from ..reproduce.results import check_output
 
     if split_file:
@@ -81,14 +81,12 @@ def eigenphase(
     elif split == "alternate":
         _refuse_beside("the alternate split; add --split random", "repeats", "seed")
     check_output(output)
-    protocol = Protocol.load(
-        photos,
-        framing,
-        split_file,
-        lambda faces: random_halves(faces, repeats, seed) if split == "random" else [alternate_split(faces)],
-        skip_unreadable=skip_unreadable,
+    halves = repeats if split == "random" else None
+    protocol = Protocol(
+        None if split_file else split, seed, halves, split_file=split_file, skip_unreadable=skip_unreadable
     )
-    _finish(run(protocol, Settings(**settings)), output, as_json)
+    experiment = Experiment.load(photos, framing, protocol)
+    _finish(run(experiment, Settings(**settings)), output, as_json)
 
 
 @reproduce.command("gabor-bayes")
@@ -124,20 +122,17 @@ def gabor_bayes(
 ) -> None:
     """Wang and Tang: seven methods, on folds or on a split file's named subsets of probes."""
     from edgeface.settings import Settings
-    from edgeface.splits import k_folds
 
+    from ..comparison import Protocol
+    from ..reproduce.experiment import Experiment
     from ..reproduce.gabor_bayes import run
-    from ..reproduce.protocol import Protocol
     from ..reproduce.results import check_output
 
     if split_file:
         _refuse_beside("--split-file", "folds", "skip_unreadable")
     check_output(output)
-    protocol = Protocol.load(
-        photos,
-        replace(framing, side=size),
-        split_file,
-        lambda faces: k_folds(faces, folds),
-        skip_unreadable=skip_unreadable,
+    protocol = Protocol(
+        folds=None if split_file else folds, split_file=split_file, skip_unreadable=skip_unreadable
     )
-    _finish(run(protocol, Settings(**settings)), output, as_json)
+    experiment = Experiment.load(photos, replace(framing, side=size), protocol)
+    _finish(run(experiment, Settings(**settings)), output, as_json)

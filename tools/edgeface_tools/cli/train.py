@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("photos")
 @click.option("-o", "--output", required=True, metavar="MODEL.npz", help="Where to write the model.")
-@click.option("--method", default="gabor-bayes", help=METHOD_HELP)
+@click.option("--method", help=METHOD_HELP)
 @prior_option
 @settings_options
 @framing_options
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 def train(
     photos: str,
     output: str,
-    method: str,
+    method: str | None,
     prior: bool | None,
     settings: "Settings",
     framing: "Framing",
@@ -41,15 +41,16 @@ def train(
     import edgeface
     from edgeface.duplicates import report_duplicates
     from edgeface.methods import method_named
+    from edgeface.settings import DEFAULT_METHOD
 
-    method_named(method).check(settings)
+    method_named(method or DEFAULT_METHOD).check(settings)
     faces = edgeface.load_faces(photos, framing, skip_unreadable=skip_unreadable)
     duplicates = report_duplicates(faces)
     model = edgeface.train(faces, method=method, settings=settings, prior=prior)
     model.save(output)
     result = {
         "model": output,
-        "method": method,
+        "method": model.method.name,
         "people": len(faces.names),
         "photos": len(faces),
         "dims": model.projection.dims,
@@ -61,6 +62,6 @@ def train(
     emit(
         as_json,
         result,
-        f"trained {method} on {len(faces)} photos of {len(faces.names)} people\n"
+        f"trained {model.method.name} on {len(faces)} photos of {len(faces.names)} people\n"
         f"wrote {output}, which holds face crops: treat it as personal data",
     )

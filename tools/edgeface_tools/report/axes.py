@@ -13,6 +13,7 @@ _COLOURS = ("#0b5fa5", "#d9600a", "#2a8a4a", "#8a55b0", "#b3303c", "#7a6a20", "#
 _ACCURACY_TICKS = (0, 25, 50, 70, 80, 90, 95, 98, 100)
 _LINEAR_WITHIN = 4  # points of 100%
 FAINT = "#666666"
+PEER_MARKERS = "s^XDP"
 
 
 def new_figure(width: float, height: float) -> Any:

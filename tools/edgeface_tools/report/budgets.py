@@ -11,8 +11,14 @@ from edgeface_export.gallery import checked_name, normal_name
 
 KB = 1024
 # Each budget costs a search. binphase stops growing at 16 KB, and covun takes seconds a fold.
-_LADDERS_KB = {"gabor-bayes": (14, 16, 24, 32, 64), "binphase": (12, 14, 16), "covun": (64,)}
+_LADDERS_KB = {
+    "gabor-bayes": (14, 16, 24, 32, 64, 256),
+    "network-bayes": (96, 128, 256),
+    "binphase": (12, 14, 16),
+    "covun": (64,),
+}
 _LADDER_KB = (32, 128)
+_RAM_KB = {"network-bayes": 32}  # for methods that the default does not hold
 _SMALL_RECORD = 26  # bytes of a gallery record beside the name, with a coarse template
 
 
@@ -39,10 +45,13 @@ def _small_gallery(budget: Budget) -> int:
     return (-(-records // budget.page_size) + 1) * budget.page_size
 
 
-def ladder(method: str, base: Budget, flash: Sequence[int | str] = ()) -> list[Budget]:
+def ladder(
+    method: str, base: Budget, flash: Sequence[int | str] = (), *, keep_ram: bool = False
+) -> list[Budget]:
     """Rising budgets: those in `flash`, or else the method's own, moved up by what a larger gallery takes."""
     extra = -(-max(0, _small_gallery(base) - _small_gallery(Budget())) // KB)
     sizes = {parse_size(size) for size in flash} or {
         (size + extra) * KB for size in _LADDERS_KB.get(method, _LADDER_KB)
     }
-    return [replace(base, flash=size) for size in sorted(sizes)]
+    ram = base.ram if keep_ram else max(base.ram, _RAM_KB.get(method, 0) * KB)
+    return [replace(base, flash=size, ram=ram) for size in sorted(sizes)]

@@ -125,6 +125,7 @@ def find(
         results = _open_set(faces, open_splits, [point for point, _ in featured])
         for (point, each), result in zip(featured, results, strict=True):
             each["open_set"] = result | {"command": commands.evaluate(point, strangers)}
+    roomiest = max((point.budget for point in points), key=lambda budget: budget.ram)
     everything = [outcome for point in points for outcome in point.trial.outcomes]
     return {
         "format": "edgeface-report",
@@ -137,7 +138,7 @@ def find(
         "repeats": len(splits),
         "seed": commands.protocol.seed,
         "strangers": strangers,
-        "budget": {name: value for name, value in asdict(points[0].budget).items() if name != "flash"},
+        "budget": {name: value for name, value in asdict(roomiest).items() if name != "flash"},
         "recommended": choice,
         "most_accurate": most_accurate(figures),
         "better_with_strangers": better_at_a_door(figures, choice, points[0].budget.false_accept),

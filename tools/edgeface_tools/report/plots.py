@@ -10,7 +10,18 @@ from edgeface_export.budget import show_size
 from edgeface_export.footprint import CLOCK_HZ, CYCLES_PER_INSTRUCTION
 
 from ..plotting import MARKERS
-from .axes import FAINT, accuracy_scale, legend, log_scale, mark, method_style, new_figure, plain_axes, svg
+from .axes import (
+    FAINT,
+    PEER_MARKERS,
+    accuracy_scale,
+    legend,
+    log_scale,
+    mark,
+    method_style,
+    new_figure,
+    plain_axes,
+    svg,
+)
 from .budgets import KB
 from .choice import CHIP_FLASH_KB, Figures, by_method, most_accurate, pareto_front
 
@@ -33,9 +44,9 @@ def _percent(shares: Any) -> Any:
     return 100 * np.array(shares, float)
 
 
-def _against(points: Sequence[Figures], choice: Figures, cost: str) -> Any:
+def _against(points: Sequence[Figures], choice: Figures, cost: str, peers: Sequence[Figures]) -> Any:
     label, unit, marks = _COSTS[cost]
-    figure = new_figure(_WIDTH, 3.9 + 0.07 * len(by_method(points)))
+    figure = new_figure(_WIDTH, 3.9 + 0.07 * (len(by_method(points)) + len(peers)))
     axes = plain_axes(figure, xlabel=label, ylabel="Rank-1, %")
 
     def places(some: Sequence[Figures]) -> tuple[Any, Any]:
@@ -43,13 +54,16 @@ def _against(points: Sequence[Figures], choice: Figures, cost: str) -> Any:
 
     for method, own in by_method(points).items():
         axes.plot(*places(own), linestyle="", label=method, zorder=3, **method_style(method))
-    (x, y), front = places(points), pareto_front(points, cost)
+    others = [peer | {cost: peer["bytes"]} for peer in peers]
+    for peer, marker in zip(others, PEER_MARKERS, strict=False):
+        axes.plot(*places([peer]), marker, color=FAINT, label=peer["name"])
+    (x, y), front = places([*points, *others]), pareto_front(points, cost)
     low, high = x.min() / 1.3, x.max() * 1.3
     front_x, front_y = places(front)
     axes.vlines(front_x, *_percent([point["rank1_interval"] for point in front]).T, color="#b5b5b5", lw=2)
     axes.step([*front_x, high], [*front_y, front_y[-1]], where="post", color="k", lw=1, label="Pareto front")
     axes.plot(*places([choice]), "ko", markersize=12, fillstyle="none", label="recommended", zorder=4)
-    if cost == "ram_bytes":
+    if cost == "ram_bytes" and high < 4 * low:
         axes.locator_params(axis="x", nbins=6)
     else:
         steps = 2.0 ** np.arange(2, 16) if unit == KB else np.outer(10.0 ** np.arange(-2, 3), (1, 2, 5)).flat
@@ -124,7 +138,9 @@ def plots(report: Mapping[str, Any]) -> dict[str, str]:
     points, choice = report["points"], report["recommended"]
     best = [most_accurate(own) for own in by_method(points).values()]
     shown = [point for point in points if point["method"] == choice["method"] or point["pareto"]]
-    figures = {cost: _against(points, choice, cost) for cost in _COSTS} | {
+    figures = {
+        cost: _against(points, choice, cost, report["peers"] * (cost == "flash_bytes")) for cost in _COSTS
+    } | {
         "ranks": _rank_curves(best, report["people"]),
         "loss": _loss(best if choice in best else [choice, *best]),
         "flash_parts": _parts(shown, "flash", "Flash, KB"),

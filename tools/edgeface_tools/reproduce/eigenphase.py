@@ -20,7 +20,7 @@ from edgeface.training import train
 
 from . import figures
 from .comparison import compare
-from .protocol import Protocol
+from .experiment import Experiment
 from .results import Results
 
 REFERENCE = "pca"
@@ -56,9 +56,9 @@ def eigenimages(model: Model, count: int) -> Array:
     return in_pixels(spectra, side, model.front_end.dft)
 
 
-def _variants(protocol: Protocol, settings: Settings) -> dict[str, tuple[str, Settings]]:
+def _variants(experiment: Experiment, settings: Settings) -> dict[str, tuple[str, Settings]]:
     variants = {REFERENCE: ("pca", METHODS["pca"].for_settings(settings))}
-    room = min(len(split.train) for split in protocol.splits) - 1 - DROPPED
+    room = min(len(split.train) for split in experiment.splits) - 1 - DROPPED
     if room > 0:
         dims = settings.dims and min(settings.dims, room)
         variants[f"pca-less-{DROPPED}"] = "pca", Settings(dims=dims, drop=DROPPED)
@@ -67,14 +67,14 @@ def _variants(protocol: Protocol, settings: Settings) -> dict[str, tuple[str, Se
     return variants | {name: (name, settings) for name in ("magun", "magav", "phangle", "covun")}
 
 
-def run(protocol: Protocol, settings: Settings) -> Results:
+def run(experiment: Experiment, settings: Settings) -> Results:
     """One training for each method and split. `settings` gives the most dimensions, and the transform."""
-    faces, variants = protocol.faces, _variants(protocol, settings)
+    faces, variants = experiment.faces, _variants(experiment, settings)
     outcomes: dict[str, list[Outcome]] = {name: [] for name in variants}
     curves, pictures = {}, {}
     for name, (method, chosen) in track(variants.items(), "methods"):
         hits = []
-        for split in protocol.splits:
+        for split in experiment.splits:
             model = train(faces.take(split.train), method=method, settings=chosen)
             outcomes[name].append(float_outcome(model, faces, split))
             hits.append(hits_by_dimension(model, faces, split))
@@ -92,4 +92,4 @@ def run(protocol: Protocol, settings: Settings) -> Results:
         name: {"method": method, "dims": len(curves[name]), "drop": chosen.drop}
         for name, (method, chosen) in variants.items()
     }
-    return Results(protocol, outcomes, REFERENCE, compare("all", outcomes, REFERENCE), files, methods)
+    return Results(experiment, outcomes, REFERENCE, compare("all", outcomes, REFERENCE), files, methods)

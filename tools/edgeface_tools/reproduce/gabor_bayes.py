@@ -20,7 +20,7 @@ from edgeface.tables import csv_bytes
 
 from . import figures
 from .comparison import Outcomes, compare
-from .protocol import Protocol
+from .experiment import Experiment
 from .results import Results
 
 REFERENCE = "gabor-bayes-paper"
@@ -43,11 +43,11 @@ def _only(outcome: Outcome, probes: Array) -> Outcome:
     )
 
 
-def _parts(protocol: Protocol, outcomes: Outcomes) -> Iterator[tuple[str, Outcomes]]:
+def _parts(experiment: Experiment, outcomes: Outcomes) -> Iterator[tuple[str, Outcomes]]:
     """The rows of the paper's tables: each fold or each named subset, then all probes together."""
-    subsets = protocol.splits[0].subsets
-    if len(protocol.splits) > 1:
-        for fold in range(len(protocol.splits)):
+    subsets = experiment.splits[0].subsets
+    if len(experiment.splits) > 1:
+        for fold in range(len(experiment.splits)):
             yield f"fold {fold + 1}", {name: [each[fold]] for name, each in outcomes.items()}
     elif len(set(subsets)) > 1:
         for subset in natsorted(set(subsets)):
@@ -57,25 +57,25 @@ def _parts(protocol: Protocol, outcomes: Outcomes) -> Iterator[tuple[str, Outcom
     yield "all", outcomes
 
 
-def run(protocol: Protocol, settings: Settings) -> Results:
+def run(experiment: Experiment, settings: Settings) -> Results:
     """`settings.dims` is the size of the Bayes methods' principal space. PCA and LDA keep their defaults."""
     METHODS[REFERENCE].check(settings)
-    faces = with_graphs(protocol.faces, settings)
+    faces = with_graphs(experiment.faces, settings)
     outcomes, methods = {}, {}
     for name in track(SEVEN, "methods"):
         method = METHODS[name]
         chosen = method.for_settings(settings)
         chosen = methods[name] = chosen if "bayes" in name else msgspec.structs.replace(chosen, dims=None)
         features = method.front_end(chosen).features(faces.crops, faces.graphs)
-        outcomes[name] = [outcome_on(features, method, chosen, faces, split) for split in protocol.splits]
-    parts = [rows for part, each in _parts(protocol, outcomes) if (rows := compare(part, each, REFERENCE))]
+        outcomes[name] = [outcome_on(features, method, chosen, faces, split) for split in experiment.splits]
+    parts = [rows for part, each in _parts(experiment, outcomes) if (rows := compare(part, each, REFERENCE))]
     rows = [row for part in parts for row in part]
     # As in the paper, the folds share one figure and each named subset has its own.
-    drawn = parts[-1:] if len(protocol.splits) > 1 else parts
+    drawn = parts[-1:] if len(experiment.splits) > 1 else parts
     panels = [(part[0].part, {row.method: row.ranks for row in part}) for part in drawn]
     table = [(row.part, row.method, rank, share) for row in rows for rank, share in enumerate(row.ranks, 1)]
     files = {
         "ranks.csv": csv_bytes(("part", "method", "rank", "rate"), table),
         "ranks.png": figures.curves(panels, "Rank", "Cumulative accuracy %"),
     }
-    return Results(protocol, outcomes, REFERENCE, rows, files, methods)
+    return Results(experiment, outcomes, REFERENCE, rows, files, methods)

@@ -10,7 +10,7 @@ from edgeface.files import check_replaceable, replacing_folder
 from .. import runs
 from ..plotting import plotting
 from .comparison import Outcomes, Row, rates_csv
-from .protocol import Protocol
+from .experiment import Experiment
 
 # Either paper's files, so that a folder never mixes two experiments.
 _OURS = {"dimensions.csv", "dimensions.png", "eigenphases.png", "ranks.csv", "ranks.png"}
@@ -24,7 +24,7 @@ def check_output(folder: PathLike) -> None:
 
 @dataclass(frozen=True)
 class Results:
-    protocol: Protocol
+    experiment: Experiment
     outcomes: Outcomes
     reference: str  # the method that the others are set against
     rows: list[Row]
@@ -37,6 +37,6 @@ class Results:
 
         with replacing_folder(folder, runs.MARKER, stale) as draft:
             settings = {**settings, "methods": self.methods}
-            runs.save_run(draft, self.protocol.faces, self.protocol.splits, self.outcomes, settings)
+            runs.save_run(draft, self.experiment.faces, self.experiment.splits, self.outcomes, settings)
             for name, content in {"rates.csv": rates_csv(self.rows), **self.files}.items():
                 (draft / name).write_bytes(content)

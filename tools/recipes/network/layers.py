@@ -99,7 +99,7 @@ class Trainable(nn.Module):
         super().__init__()
         inputs = [1, *(step.outputs for step in steps[:-1])]
         self.parts = [_Convolution(*each) for each in zip(steps, inputs, strict=True)]
-        self.modules_in_order = nn.ModuleList(self.parts).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.modules_in_order = nn.ModuleList(self.parts).to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor, rounding: bool) -> Tensor:
         values = [(images[..., None] / STEPS).permute(0, 3, 1, 2)]

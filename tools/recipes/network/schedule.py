@@ -15,7 +15,7 @@ _CHECKPOINT_EVERY = 1000
 
 
 def _orthogonalized(matrix: Tensor) -> Tensor:
-    """Near the closest matrix whose singular values are all 1, by Muon's iteration (Jordan and others 2024)."""
+    """Nearly the closest with all singular values 1, by Muon's iteration (Jordan and others 2024)."""
     tall = matrix.shape[0] > matrix.shape[1]
     x = (matrix.T if tall else matrix).bfloat16()
     x = x / (x.norm() + 1e-12)

@@ -24,6 +24,7 @@ from recipes.network.lessons import Lessons, lessons
 from recipes.network.schedule import fit
 from recipes.network.views import Views
 from recipes.starter.lfw import VALIDATION_FOLDS, Lfw, load_lfw
+from recipes.starter.scatter import HEAD_FILE
 
 FEATURES = 256
 # The first two layers are dense: with so few channels, separating them would save little.
@@ -65,14 +66,16 @@ class Student(nn.Module):
 
 
 class Progress:
-    """How often two photos of an unseen person pass a threshold that one pair of strangers in 1,000 passes."""
+    """How often two photos of an unseen person pass a threshold that 1 pair of strangers in 1,000 passes."""
 
     def __init__(self, lfw: Lfw, student: Student) -> None:
         unseen = np.isin(lfw.labels, lfw.people_of(VALIDATION_FOLDS)) & (
             np.bincount(lfw.labels)[lfw.labels] > 2
         )
         photos = np.flatnonzero(unseen & (rank_within(lfw.labels) < 6))
-        crops = np.array([align(lfw.image(photo), lfw.points[photo]) for photo in photos], np.float32)
+        crops = np.array(
+            [align(lfw.image(photo), lfw.points[photo]) for photo in photos.tolist()], np.float32
+        )
         self._inputs, self._student = torch.from_numpy(normalized(crops)), student
         self._same = lfw.labels[photos, None] == lfw.labels[photos]
 
@@ -97,6 +100,7 @@ def main(folder: Path, teacher: Path, cache: Path, steps: int) -> None:
     layers, arrays = student.net.network().arrays()
     shipped = Path(edgeface.frontends.__file__).with_name(f"{Learned().weights}.npz")
     write_atomically(shipped, NetworkHeader(layers).pack(arrays))
+    np.save(cache / HEAD_FILE, student.head.weight.detach().numpy())
 
 
 if __name__ == "__main__":
