@@ -51,16 +51,18 @@ def _video(path: PathLike, every: int) -> Iterator[Moment]:
     cv2, capture = _capture(str(Path(path).resolve()))  # in full, so that no name is taken for an address
     try:
         rate, promised = capture.get(cv2.CAP_PROP_FPS), capture.get(cv2.CAP_PROP_FRAME_COUNT)
-        number = 0
+        number, seconds = 0, 0.0
         while capture.grab():
+            seconds = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
             if number % every == 0 and (picture := _grey(cv2, capture)) is not None:
-                yield Moment(number, picture, round(number / rate, 3) if rate > 0 else None)
+                yield Moment(number, picture, round(seconds, 3))
             number += 1
         if not number:
             raise EdgefaceError(
                 f"{path}: is not a video that can be read, or was cut off before its first frame"
             )
-        if number < 0.98 * promised - 1:  # some containers only estimate their length
+        # Some containers only estimate their length, and some count frames that they skip.
+        if max(number, seconds * rate) < 0.98 * promised - 2:
             log.warning("%s: ends early, after %d of %d frames", path, number, promised)
     finally:
         capture.release()

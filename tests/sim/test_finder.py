@@ -70,7 +70,7 @@ def assert_equal(engines, frames):
 @pytest.mark.parametrize("engine", rig.ENGINES[1:])
 def test_engines_agree_in_every_format(engine):
     tinted = (ONE_FACE[..., None] * np.array([1, 0.8, 0.6])).astype(np.uint8)
-    crowd = scene(*((FACES.crops[3 * i], 60 + 100 * i, 120, 70 + 10 * i) for i in range(3)))
+    crowd = scene(*((FACES.crops[3 * i], 60 + 100 * i, 60 + i % 2 * 120, 90 + 10 * i) for i in range(3)))
     frames = [encoded(tinted, name, gap) for gap, name in enumerate(FORMATS)]
     frames += [encoded(picture, "grey") for picture in (crowd, EMPTY, scene((FACES.crops[1], 20, 225, 90)))]
     assert [reference().find(frame).count for frame in frames[:-1]] == [1] * len(FORMATS) + [3, 0]

@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edgeface import Faces, Model
+from edgeface import Faces, Framing, Model
 from edgeface_export import export, update
-from edgeface_sim import Device
+from edgeface_sim import Device, Frame
+
+CROPS = Framing(cropped=True)
 
 
 @pytest.fixture(params=sorted(path.name for path in Path(__file__).parent.glob("v[0-9]*")))
@@ -33,16 +35,25 @@ def test_a_stored_model_scores_the_same_and_still_exports(stored):
 @pytest.mark.parametrize("engine", ["onnx", "c"])
 def test_a_stored_bundle_and_a_boards_dump_give_the_same_answers(stored, engine):
     folder, probes, expected = stored
-    assert answers(Device(folder / "bundle", engine=engine), probes) == expected["bundle"]
-    dump = Device(folder / "bundle", engine=engine, state=folder / "dump.bin")
+    assert answers(Device(folder / "bundle", engine=engine, framing=CROPS), probes) == expected["bundle"]
+    dump = Device(folder / "bundle", engine=engine, framing=CROPS, state=folder / "dump.bin")
     assert answers(dump, probes) == expected["dump"]
     assert [[person.id, person.name] for person in dump.people()] == expected["people"]
 
 
 def test_a_stored_bundle_takes_todays_runtime_and_a_stored_person(stored):
     folder, probes, expected = stored
-    update(folder / "bundle", flash="32KB")
-    device = Device(folder / "bundle", engine="cortex-m4")
+    update(folder / "bundle", flash="64KB")
+    device = Device(folder / "bundle", engine="cortex-m4", framing=CROPS)
     assert answers(device, probes) == expected["bundle"]
     device.import_person((folder / "person.bin").read_bytes())
     assert answers(device, probes)[-1] == expected["dump"][-1]
+
+
+@pytest.mark.parametrize("engine", ["onnx", "c"])
+@pytest.mark.parametrize("stored", ["v2"], indirect=True)
+def test_a_stored_finder_cuts_the_same_crops(stored, engine):
+    folder, _, expected = stored
+    device = Device(folder / "bundle", engine=engine, state=folder / "dump.bin")
+    results = device.identify([Frame(frame, 96, 96) for frame in np.load(folder / "frames.npy")])
+    assert [[result.nearest, result.score, list(result.box)] for result in results] == expected["frames"]

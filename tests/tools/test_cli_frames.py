@@ -12,15 +12,16 @@ from PIL import Image
 
 import edgeface
 from edgeface import EdgefaceError
-from edgeface_export import Pins, export
+from edgeface_export import export
 from edgeface_sim import Device, Frame, watch
 from frames import EMPTY, SIZE, encoded, scene
 from sim.rig import ENGINES, needs, needs_emulator, runtime_sources, shell
 from support import refusal, run, run_json
 
 BUDGET = ("--flash", "64KB", "--ram", "24KB")
-FACES = edgeface.generated_faces(3, 8, seed=4)
-ANN, BOB, STRANGER = FACES.crops.reshape(3, 8, 64, 64)
+FACES = edgeface.generated_faces(13, 6)
+PEOPLE = FACES.crops.reshape(13, 6, 64, 64)
+ANN, BOB, STRANGER = PEOPLE[[0, 1, -1]]
 
 
 def shots(crops):
@@ -40,11 +41,33 @@ def saved(pictures, folder):
 
 @pytest.fixture(scope="module")
 def enrolled(tmp_path_factory):
+    """A model of a dozen people's crops as the finder cuts them, with two of them enrolled from photos."""
     folder = tmp_path_factory.mktemp("frames")
-    run("export", "starter", *BUDGET, "--frame", "320x240", "--false-accept", 0.00001, "-o", folder / "door")
-    for name, crops in (("ann", ANN), ("bob", BOB)):
-        saved(shots(crops), folder / "people" / name)
-    run("device", "enroll", folder / "door", "--from", folder / "people", "--force")
+    find = Device(export("starter", flash="64KB", ram="24KB", frame=SIZE)).engine.find
+    crops = [find(Frame(picture, *SIZE)).crop for own in PEOPLE[:-1] for picture in shots(own)]
+    edgeface.train(replace(FACES.take(np.arange(len(crops))), crops=np.array(crops), cropped=False)).save(
+        folder / "model.npz"
+    )
+    pins = (
+        "--nodes",
+        "5x5",
+        "--scales",
+        "1,3",
+        "--orientations",
+        4,
+        "--dims",
+        20,
+        "--weight-bits",
+        2,
+        "--shifts",
+        2,
+    )
+    run(
+        "export", folder / "model.npz", *BUDGET, *pins, "--frame", "320x240", "--empty", "-o", folder / "door"
+    )
+    for name, own in (("ann", ANN), ("bob", BOB)):
+        saved(shots(own), folder / "people" / name)
+    run("device", "enroll", folder / "door", "--from", folder / "people")
     return folder / "door"
 
 
@@ -59,14 +82,16 @@ def no_opencv(monkeypatch):
         monkeypatch.setitem(sys.modules, module, None)
 
 
-def test_the_finder_counts_in_the_budget_and_the_frame_does_not(door, tmp_path):
+def test_the_finder_counts_in_the_budget_and_the_frame_does_not(door):
     manifest = json.loads((door / "manifest.json").read_text())
     assert manifest["flash_bytes"] == sum(manifest["flash"].values()) <= 64 * 1024
     assert manifest["ram_bytes"] == sum(manifest["ram"].values()) <= 24 * 1024
     assert manifest["flash"]["finder"] == (door / "finder.bin").stat().st_size
     assert (manifest["version"], manifest["frame"]["bytes"]["yuyv"]) == (2, 153_600)
-    bare = export("starter", flash="64KB", ram="24KB").manifest()
-    assert bare["version"] == 1 and bare["model_bytes"] > manifest["model_bytes"]
+    bare, full = (
+        export("starter", flash="48KB", ram="24KB", frame=frame).manifest() for frame in (None, SIZE)
+    )
+    assert bare["version"] == 1 and bare["model_bytes"] > full["model_bytes"]
 
 
 def test_a_small_budget_is_told_one_that_works(tmp_path):
@@ -81,14 +106,9 @@ def test_an_impossible_size_is_refused(size, tmp_path):
     assert "--frame" in refusal("export", "starter", *BUDGET, f"--frame={size}", "-o", tmp_path / "door")
 
 
-def test_a_trained_model_takes_a_finder_unless_it_is_of_cropped_photos(faces):
-    pins = Pins((5, 5), (1, 3), 4, dims=16, weight_bits=2, shifts=(2,))
-    options = {"pins": pins, "flash": "64KB", "ram": "24KB", "frame": (160, 120)}
-    with pytest.raises(EdgefaceError, match="--cropped"):
-        export(edgeface.train(faces), **options)
-    device = Device(export(edgeface.train(replace(faces, cropped=False)), **options))
-    picture = scene((faces.crops[7], 80, 60, 80), size=(160, 120))
-    assert device.identify(encoded(picture, "yuyv"))[0].nearest == faces.photo_names()[7]
+def test_a_model_of_cropped_photos_takes_no_finder(faces):
+    with pytest.raises(EdgefaceError, match="trained with --cropped"):
+        export(edgeface.train(faces), flash="64KB", ram="24KB", frame=SIZE)
 
 
 def test_update_removes_adds_and_resizes_the_finder_and_keeps_everyone(door):

@@ -7,7 +7,8 @@ visitor's photos anew, so frames differ more than a video's do, and a stranger g
 """
 
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
@@ -20,6 +21,7 @@ from edgeface.arrays import Array, groups_of
 from edgeface.metrics import rate
 from edgeface_export import Bundle, export
 from edgeface_sim import Device, Frame, Rules
+from edgeface_sim.engine import Answers, Engine
 
 _LONGEST = 60
 _KINDS = {
@@ -42,41 +44,52 @@ def _filmed(bundle: Bundle, dataset: Dataset, backdrops: Backdrops) -> tuple[Arr
     return np.array([find(Frame(frame, *SIZE)).crop for frame, _ in frames]), photos
 
 
-def _report(bundle: Bundle, dataset: Dataset, backdrops: Backdrops, count: int) -> None:
+@dataclass(frozen=True)
+class _Visitor:
+    person: int
+    id: int | None  # None for a stranger
+    answers: Answers
+    found: Array
+
+    def frames(self, threshold: int) -> list[tuple[int, int] | None]:
+        answers = self.answers
+        status = np.where(answers.flaws, answers.status, answers.scores < threshold)
+        rows = zip(status.tolist(), answers.ids.tolist(), self.found, strict=True)
+        return [(code, identity) if found else None for code, identity, found in rows]
+
+
+def _visitors(bundle: Bundle, dataset: Dataset, backdrops: Backdrops, count: int) -> Iterator[_Visitor]:
+    """Members' visits leave out the photos that they enrolled with, so their longest is shorter."""
     (crops, photos), rng = _filmed(bundle, dataset, backdrops), np.random.default_rng(0)
     faces = replace(dataset.faces, crops=crops[np.unique(photos, return_index=True)[1]])
-    outcomes: dict[tuple[str, str], list[tuple[bool, int]]] = defaultdict(list)
     for split in draws(dataset, count, open_set=True):
         device = Device(bundle, engine="c")
         ids = {each.name: each.id for each in device.enroll_all(faces.take(split.gallery), force=True)}
         for person in np.unique(faces.labels[split.probes]):
-            own = crops[
-                rng.permutation(
-                    np.flatnonzero(np.isin(photos, split.probes) & (faces.labels[photos] == person))
-                )
-            ]
-            answers, name = device.engine.search(own), faces.names[person]
-            frames = [
-                (s, i) if c.any() else None
-                for s, i, c in zip(answers.status.tolist(), answers.ids.tolist(), own, strict=True)
-            ]
-            for kind, (length, rules) in _KINDS.items():
-                for start in range(0, max(1, len(frames) - length + 1), length):
-                    named = {
-                        i for i in map(device.engine.visits(rules), frames[start : start + length]) if i > 0
-                    }
-                    if name in ids:
-                        outcomes[kind, "members named"].append((ids[name] in named, person))
-                        outcomes[kind, "misnamed"].append((bool(named - {ids[name]}), person))
-                    else:
-                        outcomes[kind, "strangers accepted"].append((bool(named), person))
-    for kind in _KINDS:
+            theirs = (faces.labels[photos] == person) & ~np.isin(photos, split.gallery)
+            own = crops[rng.permutation(np.flatnonzero(theirs))]
+            yield _Visitor(
+                person, ids.get(faces.names[person]), device.engine.search(own), own.any(axis=(1, 2))
+            )
+
+
+def _report(visitors: list[_Visitor], threshold: int, engine: Engine) -> None:
+    for kind, (length, rules) in _KINDS.items():
+        outcomes: dict[str, list[tuple[bool, int]]] = defaultdict(list)
+        for visitor in visitors:
+            frames = visitor.frames(threshold)
+            for start in range(0, max(1, len(frames) - length + 1), length):
+                named = {i for i in map(engine.visits(rules), frames[start : start + length]) if i > 0}
+                if visitor.id:
+                    outcomes["members named"].append((visitor.id in named, visitor.person))
+                wrong = "misnamed" if visitor.id else "strangers accepted"
+                outcomes[wrong].append((bool(named - {visitor.id}), visitor.person))
         cells = []
-        for what in ("members named", "misnamed", "strangers accepted"):
-            values, people = map(np.array, zip(*outcomes[kind, what], strict=True))
+        for what, rows in sorted(outcomes.items()):
+            values, people = map(np.array, zip(*rows, strict=True))
             share = rate(values, people)
-            cells.append(f"{what} {share.value:.1%} ({share.low:.1%}-{share.high:.1%} of {len(values)})")
-        click.echo(f"{dataset.name}, {kind}: {', '.join(cells)}")
+            cells.append(f"{what} {share.value:.1%} ({share.low:.1%}-{share.high:.1%} of {len(rows)})")
+        click.echo(f"  {kind}: {', '.join(cells)}")
 
 
 @click.command(help=__doc__)
@@ -84,12 +97,19 @@ def _report(bundle: Bundle, dataset: Dataset, backdrops: Backdrops, count: int) 
 @click.argument("scenes", type=click.Path(exists=True, path_type=Path))
 @click.option("--flash", default="128KB")
 @click.option("--ram", default="64KB")
-@click.option("--draws", "count", default=10)
+@click.option("--draws", "count", default=5)
 def main(folder: Path, scenes: Path, flash: str, ram: str, count: int) -> None:
     bundle, backdrops = export("starter", flash=flash, ram=ram, frame=SIZE), Backdrops(scenes)
     click.echo(bundle.summary())
     for name in ("orl", "london"):
-        _report(bundle, Dataset.load(folder / name), backdrops, count)
+        visitors = list(_visitors(bundle, Dataset.load(folder / name), backdrops, count))
+        strangers = np.concatenate([visitor.answers.scores for visitor in visitors if not visitor.id])
+        for title, threshold in (
+            ("the shipped threshold", bundle.model.thresholds.identify),
+            ("a threshold set here to admit 1% of strangers' frames", int(np.quantile(strangers, 0.99))),
+        ):
+            click.echo(f"{name}, at {title} ({threshold})")
+            _report(visitors, threshold, Device(bundle, engine="c").engine)
 
 
 if __name__ == "__main__":

@@ -94,7 +94,8 @@ class Finder:
     @property
     def widths(self) -> tuple[int, int]:
         """Of the faces that it was trained to find, in pixels of the frame."""
-        return round(7.5 * self.reduction / REDUCTION_STEPS), round(64 * self.reduction / REDUCTION_STEPS)
+        pace = self.reduction / REDUCTION_STEPS
+        return max(30, round(7.5 * pace)), min(round(64 * pace), max(self.size))
 
 
 def pack_weights(header: Weights, proposer: Network, refiner: Network) -> bytes:

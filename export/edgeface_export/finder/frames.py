@@ -20,7 +20,7 @@ def parse_frame_size(size: str | Size | None) -> Size | None:
     """`320x240`, or `none`."""
     if size is None or size == "none":
         return None
-    text = size if isinstance(size, str) else "x".join(map(str, size))
+    text = "x".join(map(str, size)) if isinstance(size, tuple | list) else str(size)
     parts = re.fullmatch(r"(\d{1,6})\s*x\s*(\d{1,6})", text.strip().lower())
     if not parts:
         raise EdgefaceError(f"--frame {text} is not a size; write the width and height like 320x240")

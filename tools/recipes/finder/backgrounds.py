@@ -92,9 +92,8 @@ class Backgrounds:
         photo = self._photos[rng.integers(len(self._photos))]
         scraps = (photo[:, :80], photo[:, 170:], photo[:95], photo[150:], photo[170:], photo[::-1])
         which = rng.integers(len(scraps))
-        return np.ascontiguousarray(
-            np.rot90(scraps[which], int(rng.integers(4)) * (which < 5 and rng.random() < 0.6))
-        )
+        turns = int(rng.integers(4) * (which < 5 and rng.random() < 0.6))
+        return np.ascontiguousarray(np.rot90(scraps[which], turns))
 
     def _collage(self) -> Array:
         rng, image = self._rng, np.empty((HEIGHT, WIDTH), np.uint8)
