@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 
+from edgeface import generated_faces
 from edgeface_tools.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -15,6 +16,11 @@ FACES = SHARED / "faces"
 DETECTOR = SHARED / "peers" / "yunet" / "yunet_s_640_640.onnx"
 
 needs_shared = pytest.mark.skipif(not FACES.is_dir(), reason="the public face sets are not in ../shared")
+
+
+def visitor():
+    """Four crops of a generated person. The starters refuse many of the others as not a face."""
+    return generated_faces(people=23, photos=4).crops[-4:]
 
 
 def write_folder(faces, folder):

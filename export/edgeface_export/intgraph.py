@@ -60,7 +60,9 @@ class Graph:
 
         graph = helper.make_graph(
             [
-                helper.make_node(op, [names.get(i, i) for i in inputs], [names.get(out, out)], **attributes)
+                helper.make_node(
+                    op, [names.get(i, i) for i in inputs], [names.get(out, out)], out, **attributes
+                )
                 for op, inputs, out, attributes in self._nodes
             ],
             "edgeface",

@@ -19,7 +19,10 @@ class Runner:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the operations are too small to gain from more
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        # In onnxruntime 1.19 this fusion fails on the unnamed nodes of graphs that 0.1.0 stored.
+        self._session = onnxruntime.InferenceSession(
+            graph, options, ["CPUExecutionProvider"], disabled_optimizers={"GatherSliceToSplitFusion"}
+        )
         self._first = self._session.get_inputs()[0].name
 
     def __call__(self, first: Array, **others: Array) -> list[Array]:

@@ -53,9 +53,10 @@ class OnnxEngine:
     def embed(self, crops: Array) -> Array:
         return self._runner(crops, **self._inputs((), 0)[1])[0]
 
-    def all_scores(self, crops: Array) -> Array:
-        """crops x the people who have photos."""
-        return self._runner(crops, **self._everyone[1])[1]
+    def all_scores(self, crops: Array) -> tuple[Array, Array]:
+        """crops x the people who have photos, and each crop's status."""
+        _, scores, _, status, _ = self._runner(crops, **self._everyone[1])
+        return scores, status
 
     def search(self, crops: Array, only: Person | None = None, *, counted: bool = False) -> Answers:
         ids, inputs = self._inputs((only,), self._model.thresholds.verify) if only else self._everyone

@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 from sim.rig import needs, shell
-from support import ROOT, run
+from support import ROOT, run, visitor
 
 pytestmark = [pytest.mark.installs, needs("git", "cc")]
 
@@ -32,11 +32,11 @@ def environment(folder, *requirements):
     return folder / "venv/bin"
 
 
-def use(programs, folder, faces):
+def use(programs, folder):
     """The demo, then both kinds of starter, with and without the finder, on the C engine."""
     edgeface = programs / "edgeface"
     assert json.loads(shell(folder, edgeface, "demo", "--json"))["rank1"] > 0.9
-    Image.fromarray(faces.crops[0]).resize((128, 128)).save(folder / "ada.png")
+    Image.fromarray(visitor()[0]).resize((128, 128)).save(folder / "ada.png")
     (folder / "eyes.csv").write_text("ada.png,39.5,43.5,87.5,43.5\n")
     for name, options, framing in (
         ("small", (), ("--landmarks", "eyes.csv")),
@@ -50,7 +50,7 @@ def use(programs, folder, faces):
         assert json.loads(answer)["name"] == "Ada"
 
 
-def test_a_wheel_works_with_the_oldest_dependencies_that_it_allows(faces, tmp_path):
+def test_a_wheel_works_with_the_oldest_dependencies_that_it_allows(tmp_path):
     source = tmp_path / "source"
     for name in shell(ROOT, "git", "ls-files", "--cached", "--others", "--exclude-standard").splitlines():
         if (ROOT / name).is_file():
@@ -60,14 +60,14 @@ def test_a_wheel_works_with_the_oldest_dependencies_that_it_allows(faces, tmp_pa
     (wheel,) = tmp_path.glob("edgeface-*.whl")
     assert wheel.stat().st_size < 3 << 20
     programs = environment(tmp_path, wheel, *OLDEST, "pytest", "hypothesis")
-    use(programs, tmp_path, faces)
+    use(programs, tmp_path)
     tests = [f"tests/{name}" for name in ARITHMETIC]
     shell(source, programs / "pytest", "-q", *tests, "-k", "not todays_runtime")  # that needs the emulator
 
 
-def test_a_git_url_works_with_the_newest_and_brings_no_extra(faces, tmp_path):
+def test_a_git_url_works_with_the_newest_and_brings_no_extra(tmp_path):
     programs = environment(tmp_path, f"git+{ROOT.as_uri()}")
-    use(programs, tmp_path, faces)
+    use(programs, tmp_path)
     installed = shell(tmp_path, programs / "pip", "list")
     assert not [name for name in ("opencv", "ziglang", "matplotlib", "torch") if name in installed]
 

@@ -13,9 +13,10 @@ import edgeface
 from edgeface.photos.framing import Framing
 from edgeface_export import export
 from edgeface_sim import Device
+from edgeface_sim.camera import Camera
 from frames import EMPTY, SIZE, scene
 from sim.rig import needs, shell
-from support import ROOT, run, write_folder
+from support import ROOT, run, visitor, write_folder
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 FACES = edgeface.generated_faces(people=4, photos=8)
@@ -40,7 +41,7 @@ def workshop(tmp_path_factory):
     rows = [f"{name}/{n}.png,{name},{role}\n" for name in FACES.names for n, role in enumerate(roles, 1)]
     for name in ("lights.csv", "ar.csv"):
         (folder / name).write_text("".join(["path,person,role,subset\n", *rows]))
-    pictures = [scene((crop, 160, 120, 120, 0)) for crop in FACES.crops[:4]]
+    pictures = [scene((crop, 160, 120, 120, 0)) for crop in visitor()]
     for stem in ("ada", "ann"):
         for number, picture in enumerate(pictures[:3], 1):
             Image.fromarray(picture).save(folder / f"{stem}{number}.jpg")
@@ -57,7 +58,9 @@ def workshop(tmp_path_factory):
 @pytest.fixture
 def no_download(monkeypatch):
     """The shipped finder stands in for YuNet."""
-    camera = Device(export("starter", flash="64KB", ram="32KB", frame=SIZE)).framing
+    camera = Camera(
+        size=SIZE, find=Device(export("starter", flash="64KB", ram="32KB", frame=SIZE)).engine.find
+    )
     monkeypatch.setattr(Framing, "_prepare_detection", lambda _: None)
     monkeypatch.setattr(Framing, "_detect", lambda _, *photo: camera._detect(*photo))
 
@@ -100,7 +103,7 @@ def test_the_c_in_the_manual_compiles(tmp_path):
 def test_benchmarks_and_recipes_have_the_options_shown(page):
     """They take minutes and the public face sets, so they are not run."""
     for script, module, rest in re.findall(
-        r"python (?:(tools/\S+)|-m (benchmarks\S+))(.*)", page.read_text("utf-8")
+        r"python (?:(tools/\S+py)|-m (benchmarks\S+))(.*)", page.read_text("utf-8")
     ):
         source = (ROOT / (script or f"tools/{module.replace('.', '/')}/__main__.py")).read_text("utf-8")
         assert [option for option in re.findall(r" (--[\w-]+)", rest) if f'"{option}' not in source] == []

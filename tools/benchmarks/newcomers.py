@@ -19,6 +19,7 @@ from edgeface.metrics import Outcome, det_curve, rate, truth_of
 from edgeface.splits import Split
 from edgeface_export import Bundle, export
 from edgeface_sim import Device
+from edgeface_sim.camera import Camera
 from edgeface_tools.trials import device_outcome
 
 GALLERY, DRAWS = 40, 10
@@ -65,7 +66,8 @@ def on_a_device(bundle: Bundle) -> Contender:
 
     def recognizer(dataset: Dataset) -> Recognizer:
         if bundle.finder and dataset.name != "yaleb":
-            shots, black = Device(bundle).framing.read(dataset.faces.files), np.zeros((CROP, CROP), np.uint8)
+            camera = Camera(size=bundle.finder.size, find=Device(bundle).engine.find)
+            shots, black = camera.read(dataset.faces.files), np.zeros((CROP, CROP), np.uint8)
             crops = np.array([black if shot.crop is None else shot.crop for shot in shots])
         else:
             crops = dataset.aligned

@@ -29,13 +29,15 @@ def device_outcome(bundle: Bundle, faces: Faces, split: Split) -> Outcome:
         device.enroll_all(faces.take(split.gallery), force=True)
     assert isinstance(device.engine, OnnxEngine)
     enrolled = tuple(person.name for person in device.people())
-    scores = device.engine.all_scores(probes.crops).astype(np.float32)
+    scores, status = device.engine.all_scores(probes.crops)
     # Someone whose every photo was refused is still a member, who can never be named.
     names = enrolled + tuple(name for name in faces.take(split.gallery).names if name not in enrolled)
     scores = np.pad(
-        scores[:, : len(enrolled)], ((0, 0), (0, len(names) - len(enrolled))), constant_values=-np.inf
+        scores[:, : len(enrolled)].astype(np.float32),
+        ((0, 0), (0, len(names) - len(enrolled))),
+        constant_values=-np.inf,
     )
-    accepted = device.engine.search(probes.crops).status == 0
+    accepted = status == 0
     return Outcome(scores, truth_of(probes.photo_names(), names), faces.labels[split.probes], names, accepted)
 
 

@@ -94,13 +94,26 @@ EF_PRIMITIVE void store_as(const layer *now, int32_t channel, const block *from,
     }
 }
 
-/* Scale sums to activations. Most layers are of the first kind, which gets its own code. */
-EF_APART void store(const layer *now, int32_t channel, const block *from)
+/* Scale sums to activations. Each range has its own code, in which clipping is one instruction. */
+EF_APART void store_rectified(const layer *now, int32_t channel, const block *from)
 {
-    if ((now->flags & (RELU | ADDS)) == RELU)
-        store_as(now, channel, from, 0, 0);
-    else
-        store_as(now, channel, from, now->flags & RELU ? 0 : -128, now->flags & ADDS);
+    store_as(now, channel, from, 0, 0);
+}
+
+EF_APART void store_signed(const layer *now, int32_t channel, const block *from)
+{
+    store_as(now, channel, from, -128, now->flags & ADDS);
+    for (int32_t k = channel; now->flags & RELU && k < channel + 4; k++) {
+        from->first[k] = from->first[k] < 0 ? 0 : from->first[k];
+        from->second[k] = from->second[k] < 0 ? 0 : from->second[k];
+    }
+}
+
+typedef void storing(const layer *now, int32_t channel, const block *from);
+
+static inline storing *store_for(const layer *now)
+{
+    return (now->flags & (RELU | ADDS)) == RELU ? store_rectified : store_signed;
 }
 
 /* Widen the window of one output pixel into every other pair of `patches`. Returns its sum. */
@@ -134,6 +147,7 @@ EF_APART void dense(const layer *now, const int8_t *input, int8_t *output, int16
 {
     int32_t pixels = now->height * now->width, outputs = now->outputs;
     uint32_t taps = (uint32_t)now->taps;
+    storing *store = store_for(now);
     for (int32_t pixel = 0; pixel < pixels; pixel += 2) {
         int32_t next = pixel + 1 < pixels ? pixel + 1 : pixel;
         block own;
@@ -148,36 +162,76 @@ EF_APART void dense(const layer *now, const int8_t *input, int8_t *output, int16
     }
 }
 
-/* Four channels of one output pixel, into every other sum. Its window starts at column `left`, and `input` and
- * `taps` at the first of its `rows` that lie in the image. */
-EF_PRIMITIVE void filter(const layer *now, const int8_t *input, const int16_t *taps, int32_t left, int32_t rows, int32_t *sums)
+/* The part of a depthwise window that lies in the image. */
+typedef struct {
+    int32_t rows, columns, row_bytes, channels;
+} window;
+
+/* Four channels of one output pixel, into every other sum. */
+EF_APART void filter(const window *part, const int8_t *input, const int16_t *taps, int32_t *sums)
 {
-    int32_t channels = now->outputs, width = now->in_width, columns = now->kernel, own[4] = {0, 0, 0, 0};
-    if (left < 0)
-        taps -= 4 * left, columns += left, left = 0;
-    columns = columns < width - left ? columns : width - left;
-    for (input += left * channels;; input += width * channels, taps += 4 * MAX_KERNEL) {
-        if (columns == 3) {
+    int32_t own[4], channels = part->channels, rows = part->rows, row_bytes = part->row_bytes;
+    own[0] = own[1] = own[2] = own[3] = 0;
+    if (part->columns == 3) {
+        for (;; input += row_bytes, taps += 4 * MAX_KERNEL) {
             ef_mac4(input, taps, own);
             ef_mac4(input + channels, taps + 4, own);
             ef_mac4(input + 2 * channels, taps + 8, own);
-        } else {
-            for (int32_t column = columns - 1; column >= 0; column--)
-                ef_mac4(input + column * channels, taps + 4 * column, own);
+            if (!--rows)
+                break;
         }
-        if (!--rows)
-            break;
+    } else {
+        for (int32_t columns = part->columns;; input += row_bytes, taps += 4 * MAX_KERNEL) {
+            int32_t column = 0;
+            do
+                ef_mac4(input + column * channels, taps + 4 * column, own);
+            while (++column != columns);
+            if (!--rows)
+                break;
+        }
     }
     sums[0] = own[0], sums[2] = own[1], sums[4] = own[2], sums[6] = own[3];
 }
 
-EF_APART void depthwise(const layer *now, const int8_t *input, int8_t *output)
+/* Where a window that starts at `start` enters an image of this `side`, and how much of it lies inside. */
+static inline int32_t clip_window(const layer *now, int32_t start, int32_t side, int32_t *inside)
+{
+    int32_t from = start < 0 ? 0 : start, to = start + now->kernel;
+    *inside = (to < side ? to : side) - from;
+    return from;
+}
+
+/* One column of the output for four channels, two rows at a time. */
+EF_APART void filter_column(const layer *now, const int8_t *input, const int16_t *taps, int32_t channel, int32_t x,
+                            int8_t *output)
+{
+    int32_t left = x * now->stride - now->pad, step = now->width * now->outputs;
+    storing *store = store_for(now);
+    window part;
+    block own;
+    int32_t from = clip_window(now, left, now->in_width, &part.columns);
+    part.channels = now->outputs, part.row_bytes = now->in_width * now->outputs;
+    input += from * now->outputs + channel, taps += 4 * (from - left), output += x * now->outputs;
+    own.excess[0] = own.excess[1] = own.sums[1] = own.sums[3] = own.sums[5] = own.sums[7] = 0;
+    for (int32_t y = 0, top = -now->pad; y < now->height; y += 2) {
+        own.first = own.second = output + y * step;
+        from = clip_window(now, top, now->in_height, &part.rows);
+        filter(&part, input + from * part.row_bytes, taps + 4 * MAX_KERNEL * (from - top), own.sums);
+        top += now->stride;
+        if (y + 1 < now->height) {
+            own.second += step;
+            from = clip_window(now, top, now->in_height, &part.rows);
+            filter(&part, input + from * part.row_bytes, taps + 4 * MAX_KERNEL * (from - top), own.sums + 1);
+            top += now->stride;
+        }
+        store(now, channel, &own);
+    }
+}
+
+static void depthwise(const layer *now, const int8_t *input, int8_t *output)
 {
     const uint8_t *codes = now->multipliers + now->outputs;
-    int32_t channels = now->outputs, width = now->width;
-    block own;
-    own.excess[0] = own.excess[1] = 0;
-    for (int32_t channel = 0; channel < channels; channel += 4, codes += (now->taps + 1) / 2 * 4) {
+    for (int32_t channel = 0; channel < now->outputs; channel += 4, codes += (now->taps + 1) / 2 * 4) {
         union {
             int16_t values[4 * MAX_KERNEL * MAX_KERNEL];
             int32_t alignment;
@@ -188,20 +242,8 @@ EF_APART void depthwise(const layer *now, const int8_t *input, int8_t *output)
             for (int32_t k = 0; k < 4; k++)
                 four[k] = (int16_t)(((codes[2 * tap + k % 2] >> k / 2 * 4 & 15) ^ (k == 3) * 8) - WEIGHT_ZERO);
         }
-        for (int32_t y = 0, top = -now->pad; y < now->height; y++, top += now->stride) {
-            int32_t from = top < 0 ? 0 : top, to = top + now->kernel < now->in_height ? top + now->kernel : now->in_height;
-            const int8_t *row = input + from * now->in_width * channels + channel;
-            for (int32_t x = 0; x < width; x++) {
-                int8_t *out = output + (y * width + x) * channels;
-                filter(now, row, taps.values + 4 * MAX_KERNEL * (from - top), x * now->stride - now->pad, to - from,
-                       own.sums + (x & 1));
-                own.second = out;
-                if (!(x & 1))
-                    own.first = out, own.sums[1] = own.sums[3] = own.sums[5] = own.sums[7] = 0;
-                if (x & 1 || x + 1 == width)
-                    store(now, channel, &own);
-            }
-        }
+        for (int32_t x = 0; x < now->width; x++)
+            filter_column(now, input, taps.values, channel, x, output);
     }
 }
 

@@ -161,7 +161,8 @@ EF_APART void ef_dot_any_nibbles(const int16_t *patches, const uint32_t *codes, 
  * are the rows' own. That is exact below 512 values, where the top row's sum fits in 20 bits. */
 EF_APART void ef_dot_few_nibbles(const int16_t *patches, const uint32_t *codes, uint32_t count, int32_t *sums)
 {
-    int32_t own[8] = {0, 0, 0, 0, 0, 0, 0, 0};
+    int32_t own[8];
+    own[0] = own[1] = own[2] = own[3] = own[4] = own[5] = own[6] = own[7] = 0; /* an initializer may call memset */
     int32_t *volatile out = sums; /* these two stay in memory: the loop needs every register */
     const uint32_t *volatile end = codes + count / 2;
     do {
@@ -170,10 +171,11 @@ EF_APART void ef_dot_few_nibbles(const int16_t *patches, const uint32_t *codes, 
             uint32_t rows = *codes++, first = ef_get2(patches), second = ef_get2(patches + 2);
             EF_UNROLL
             for (int32_t row = 3; row >= 0; row--) {
-                own[2 * row] = __smlad((int32_t)first, (int32_t)rows, own[2 * row]);
-                own[2 * row + 1] = __smlad((int32_t)second, (int32_t)rows, own[2 * row + 1]);
-                /* Keeps compilers from working ahead, for which there are no registers. */
-                __asm__ volatile("" : "+r"(rows), "+r"(own[2 * row]), "+r"(own[2 * row + 1]) : : "memory");
+                /* In place and in order: left to choose, compilers run out of registers. */
+                __asm__ volatile("smlad %0, %3, %2, %0\n\tsmlad %1, %4, %2, %1"
+                                 : "+&r"(own[2 * row]), "+r"(own[2 * row + 1]), "+r"(rows)
+                                 : "r"(first), "r"(second)
+                                 : "memory");
                 rows &= ~(0x000F000Fu << 4 * row);
             }
         }

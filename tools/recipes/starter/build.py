@@ -107,7 +107,8 @@ def choose_rungs(ladder: Ladder, fit: Fit, validation: Validation) -> list[tuple
     for budget in filter(entries.get, ladder.budgets):
         _, rank1, front_end, embedder = max(entries[budget], key=lambda entry: entry[0])
         if not rungs or rank1 > rungs[-1][0].rank1:
-            shape, calibration = embedder.shape, validation.calibration(embedder, fit.columns(front_end))
+            shape, columns = embedder.shape, fit.columns(front_end)
+            calibration = validation.calibration(embedder, columns, both_at_once=ladder.strict)
             rungs.append((Rung(front_end, calibration, round(rank1, 4), shape.blob_bytes), shape))
             form = f"{shape.stage.describe()}, {shape.dims} x {shape.weight_bits} bits"
             click.echo(f"{show_size(budget.flash)}: {form}, {rank1:.1%}")

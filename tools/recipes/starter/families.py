@@ -13,6 +13,7 @@ class Ladder:
 
     front_ends: list[StarterFrontEnd]
     budgets: list[Budget]
+    strict: bool = False  # its thresholds hold for the worst kind of face at the worst door
 
 
 @dataclass(frozen=True)
@@ -37,16 +38,17 @@ _GRIDS = (
 _JETS = Ladder(
     [GaborJets(tuple((x, y) for y in ys for x in xs), (0, 2, 4), mirrored=True) for xs, ys in _GRIDS],
     [Budget(size << 10, 8 << 10) for size in (13, 14, 16, 20, 24, 32, 48, 64, 80, 144)],
+    strict=True,
 )
-_SMALLEST, _AMPLE = Budget(96 << 10, 64 << 10), Budget(136 << 10, 64 << 10)
-_WITH_A_FINDER = Budget(128 << 10, 64 << 10, frame=(320, 240))
+_SMALLEST = Budget(96 << 10, 64 << 10)
+_WITH_A_FINDER = Budget(128 << 10, 64 << 10, frame=(320, 240))  # a larger projection gains nothing
 
 FAMILIES = {
     "gabor-bayes": Family([_JETS], (0, 1, 2, 3, 4, 5)),
     "network-bayes": Family(
         [
-            Ladder([Learned()], [_SMALLEST, _WITH_A_FINDER, _AMPLE]),
-            Ladder([Learned(mirrored=False)], [_SMALLEST]),
+            Ladder([Learned()], [_SMALLEST, _WITH_A_FINDER]),
+            Ladder([Learned(mirrored=False)], [_SMALLEST, _WITH_A_FINDER]),
         ],
         (0, 3),
         taught=True,

@@ -55,20 +55,28 @@ class Validation:
         beaten = (scores < scores[np.arange(len(truth)), truth, None]).sum(axis=1) / (scores.shape[1] - 1)
         return float(np.mean(beaten ** (GALLERY - 1)))
 
-    def calibration(self, embedder: Embedder, columns: Array) -> Calibration:
+    def calibration(self, embedder: Embedder, columns: Array, *, both_at_once: bool) -> Calibration:
         """For the worst of the doors, and the kind of face whose people are hardest to tell apart.
 
         A shared camera, light and population all raise strangers' scores above those between press photos.
+        Unless it must hold for `both_at_once`, the kind is taken at a typical door, and the door for all kinds.
         """
         templates = self._scores(embedder, self.plain[:, columns])[2].astype(float)
         kinds = kmeans2(templates, _KINDS_OF_FACE, minit="++", seed=0)[1]
-        doors = []
-        for features in self.cameras:
-            scores, truth, _ = self._scores(embedder, features[:, columns])
-            for kind in range(_KINDS_OF_FACE):
-                alike = np.outer(kinds[truth] == kind, kinds == kind) & (
-                    truth[:, None] != np.arange(len(kinds))
+        groups = [kinds == kind for kind in range(_KINDS_OF_FACE)]
+        doors = [self._scores(embedder, features[:, columns])[:2] for features in self.cameras]
+
+        def strictness(calibration: Calibration) -> int:
+            return calibration.thresholds(GALLERY, 0.01).identify
+
+        def at_each_door(group: Array) -> list[Calibration]:
+            tails = (
+                Tail.fitted(
+                    scores[np.outer(group[who], group) & (who[:, None] != np.arange(len(group)))], group.sum()
                 )
-                tail = Tail.fitted(scores[alike], int(np.sum(kinds == kind)))
-                doors.append(Calibration(0, tail, tail))
-        return max(doors, key=lambda door: door.thresholds(GALLERY, 0.01).identify)
+                for scores, who in doors
+            )
+            return sorted((Calibration(0, tail, tail) for tail in tails), key=strictness)
+
+        cases = [at_each_door(group)[-1 if both_at_once else _CAMERAS // 2] for group in groups]
+        return max(*cases, at_each_door(kinds >= 0)[-1], key=strictness)
