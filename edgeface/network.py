@@ -42,7 +42,7 @@ class Step(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True, eq=False)
 class Layer:
-    """An output is (patch @ weights) * multipliers / 2**shift + biases / BIAS_STEPS, plus any skip, clipped."""
+    """Gives (patch @ weights) * multipliers / 2**shift + biases / BIAS_STEPS, plus any skip, clipped."""
 
     step: Step
     weights: Array  # int8, taps x outputs; taps run over rows, then columns, then channels

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from edgeface import EdgefaceError, Framing, load_faces, train
 from edgeface.frontends import Learned
-from edgeface.network import Layer, Network, Step, normalized
+from edgeface.network import Network, normalized
 from edgeface_export import export
 from edgeface_export.convolution import ZERO, Placed
 from edgeface_export.graphs import feature_graph
@@ -15,32 +15,9 @@ from edgeface_export.intgraph import Graph
 from edgeface_export.runner import Runner
 from edgeface_export.stages import lower
 from edgeface_export.stages.learned import network_stage
-from sim.rig import FACES, HARD_CROPS, engine_of, model_of, needs_c, needs_emulator
+from sim.rig import FACES, HARD_CROPS, engine_of, model_of, needs_c, needs_emulator, random_network
 
 CROPS = np.concatenate([FACES.crops[:2], HARD_CROPS])
-
-
-def random_network(seed):
-    """From 64x64 to 1x1 through odd sizes, a skip and a layer of 512 taps or more."""
-    rng = np.random.default_rng(seed)
-    narrow, inner, wide = (int(rng.choice(each)) for each in ((8, 16), (8, 24), (32, 40)))
-    steps = [
-        Step(narrow, 4, 3, 1),  # 21 x 21
-        Step(narrow, 3, 2, 1, depthwise=bool(seed % 2), relu=False),  # 11 x 11
-        *(Step(inner), Step(inner, 3, 1, 1, depthwise=True), Step(narrow, relu=bool(seed % 3), skip=3)),
-        *(Step(wide, 2, 2), Step(wide, 2, depthwise=True)),  # 5 x 5, 4 x 4
-        Step(12, 4, relu=False),
-    ]
-    layers = []
-    for step, inputs in zip(steps, [1] + [step.outputs for step in steps], strict=False):
-        taps = step.taps(inputs)
-        weights = rng.integers(-8, 8, (taps, step.outputs), np.int8)
-        multipliers, biases = (
-            rng.integers(60, 256, step.outputs, np.uint8),
-            rng.integers(-300, 300, step.outputs, np.int16),
-        )
-        layers.append(Layer(step, weights, multipliers, biases, round(np.log2(700 * taps**0.5))))
-    return Network(tuple(layers))
 
 
 @given(st.integers(0, 1000))

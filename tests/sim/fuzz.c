@@ -138,7 +138,7 @@ static int fuzz_blob(void)
 {
     uint8_t *blob = copy_of(ef_model, EF_MODEL_BYTES);
     const ef_header *header = (const ef_header *)(const void *)ef_model;
-    uint32_t front = header->front_bytes, tables = EF_STAGE == EF_STAGE_GABOR ? 260 : 0, part = below(5);
+    uint32_t front = header->front_low, tables = EF_STAGE == EF_STAGE_GABOR ? 260 : 0, part = below(5);
     if (part == 0 || !front)
         mutate(blob, sizeof *header);
     else if (part == 1)

@@ -13,6 +13,7 @@ import pytest
 from edgeface import METHODS, Settings, generated_faces
 from edgeface.frontends import GaborJets
 from edgeface.frontends.base import grid
+from edgeface.network import Layer, Network, Step
 from edgeface.starter import shipped_prior
 from edgeface_export.budget import Budget
 from edgeface_export.bundle import Bundle
@@ -64,6 +65,29 @@ def stage_of(front_end):
 
 
 TINY = stage_of(GaborJets(grid(2, 2), (2,), 4))
+
+
+def random_network(seed):
+    """From 64x64 to 1x1 through odd sizes, a skip and a layer of 512 taps or more."""
+    rng = np.random.default_rng(seed)
+    narrow, inner, wide = (int(rng.choice(each)) for each in ((8, 16), (8, 24), (32, 40)))
+    steps = [
+        Step(narrow, 4, 3, 1),  # 21 x 21
+        Step(narrow, 3, 2, 1, depthwise=bool(seed % 2), relu=False),  # 11 x 11
+        *(Step(inner), Step(inner, 3, 1, 1, depthwise=True), Step(narrow, relu=bool(seed % 3), skip=3)),
+        *(Step(wide, 2, 2), Step(wide, 2, depthwise=True)),  # 5 x 5, 4 x 4
+        Step(12, 4, relu=False),
+    ]
+    layers = []
+    for step, inputs in zip(steps, [1] + [step.outputs for step in steps], strict=False):
+        taps = step.taps(inputs)
+        weights = rng.integers(-8, 8, (taps, step.outputs), np.int8)
+        multipliers, biases = (
+            rng.integers(60, 256, step.outputs, np.uint8),
+            rng.integers(-300, 300, step.outputs, np.int16),
+        )
+        layers.append(Layer(step, weights, multipliers, biases, round(np.log2(700 * taps**0.5))))
+    return Network(tuple(layers))
 
 
 @cache

@@ -7,7 +7,19 @@ import pytest
 
 from edgeface.frontends import GaborJets, Patches, Pixels
 from edgeface.frontends.base import grid
-from sim.rig import TINY, front_ends, model_of, needs, runtime_sources, shell, stage_of, write_c_folder
+from edgeface_export.convolution import Placed
+from edgeface_export.stages.learned import network_stage
+from sim.rig import (
+    TINY,
+    front_ends,
+    model_of,
+    needs,
+    random_network,
+    runtime_sources,
+    shell,
+    stage_of,
+    write_c_folder,
+)
 
 SCALE = int(os.environ.get("EDGEFACE_FUZZ_SCALE", "1"))  # raise it for a longer hunt
 SANITIZE = ["-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
@@ -23,8 +35,10 @@ SANITIZE = ["-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=
         (stage_of(Patches(grid(2, 2))), 4, 2, [], 400),
         (front_ends()["binphase-mpeg7"], 2, 4, [], 300),
         (front_ends()["binphase-smallest"], 1, 32, [], 400),
+        (network_stage(Placed.of(random_network(1), 64, 64), mirrored=True), 4, 8, [], 300),
+        (network_stage(Placed.of(random_network(3), 64, 64), mirrored=False), 2, 8, ["-DEF_PLAIN_C"], 300),
     ],
-    ids=["gabor", "gabor-plain", "pixels", "patches", "spectrum", "phase-bits"],
+    ids=["gabor", "gabor-plain", "pixels", "patches", "spectrum", "phase-bits", "network", "network-plain"],
 )
 def test_fuzzed_input_never_strays(stage, weight_bits, write_size, flags, rounds, tmp_path, monkeypatch):
     """It also holds EF_ARENA_BYTES to the byte, and tries every truncation of the blob."""

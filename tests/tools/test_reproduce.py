@@ -178,7 +178,7 @@ def test_bad_input_is_refused_plainly(small, tmp_path, monkeypatch):
     command = ("reproduce", "gabor-bayes", "--cropped", "-o", tmp_path / "out")
     points = write_landmarks(tmp_path / "points.csv", small, PAPER_NODES[:34])
     assert "or 35" in refusal(*command, small, "--landmarks", points)
-    assert "two people" in refusal(*command, write_folder(generated_faces(1, 4), tmp_path / "one"))
+    assert "one person only" in refusal(*command, write_folder(generated_faces(1, 4), tmp_path / "one"))
     assert "holds other files" in refusal("reproduce", "eigenphase", small, "-o", tmp_path)
     clash = run(*command, small, "--split-file", "any.csv", "--folds", 3, exit_code=2)
     assert "--folds does not apply" in clash.stderr

@@ -1,4 +1,4 @@
-"""The starter, training from its statistics, and training alone, as the photos grow. All at 64 KB.
+"""The starter, training from its statistics, and training alone, as the photos grow.
 
 PYTHONPATH=tools python tools/benchmarks/few_photos.py faces/orl faces/yaleb
 """
@@ -16,7 +16,6 @@ from edgeface.splits import Split
 from edgeface_export import Budget, Bundle, Pins, export
 from edgeface_tools.trials import device_outcome
 
-BUDGET = Budget(64 << 10, 16 << 10)
 STRANGERS = 8
 
 
@@ -29,15 +28,15 @@ def _split(faces: Faces, people: int, each: int, draw: int) -> Split:
     return Split(known, known, np.setdiff1d(np.concatenate(chosen), known))
 
 
-def _bundles(known: Faces) -> list[Bundle]:
+def _bundles(known: Faces, budget: Budget) -> list[Bundle]:
     # The usual winner of the search, pinned to keep the run short.
     usual = Pins(
         nodes=(8, 8), scales=(1, 2, 3, 5), orientations=8, weight_bits=2, template_bits=8, shifts=(2, 4)
     )
     return [
-        export("starter", budget=BUDGET),
-        export(train(known, prior=True), budget=BUDGET),
-        export(train(known, prior=False), budget=BUDGET, pins=usual),
+        export("starter", budget=budget),
+        export(train(known, prior=True), budget=budget),
+        export(train(known, prior=False), budget=budget, pins=usual),
     ]
 
 
@@ -48,14 +47,18 @@ def _bundles(known: Faces) -> list[Bundle]:
 )
 @click.option("--cropped", is_flag=True, help="Only resize the photos.")
 @click.option("--draws", default=3)
-def main(folders: tuple[Path, ...], cases: tuple[tuple[int, int], ...], cropped: bool, draws: int) -> None:
+@click.option("--flash", default="64KB", help="From 96KB, the first two are the network.")
+def main(
+    folders: tuple[Path, ...], cases: tuple[tuple[int, int], ...], cropped: bool, draws: int, flash: str
+) -> None:
+    budget = Budget().changed(flash=flash, ram="32KB")
     click.echo("people x photos | rank-1 / named / strangers accepted, for starter, prior and alone")
     for dataset in map(Dataset.load, folders):
         faces = dataset.faces if cropped else replace(dataset.faces, crops=dataset.aligned, cropped=False)
         for people, each in cases:
             splits = [_split(faces, people, each, draw) for draw in range(draws)]
             runs = [
-                [device_outcome(b, faces, split) for b in _bundles(faces.take(split.train))]
+                [device_outcome(b, faces, split) for b in _bundles(faces.take(split.train), budget)]
                 for split in splits
             ]
             cells = []

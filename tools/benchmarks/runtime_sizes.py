@@ -15,7 +15,14 @@ from edgeface_sim.toolchain import TARGETS, firmware, gcc_firmware, zig_version
 
 FACES = generated_faces(4, 3)
 # One method for each front end, with its dimensions.
-DIMS = {"gabor-bayes": 70, "binphase": 40, "magun": 40, "local-intensity": 40, "pca": 40}
+DIMS = {
+    "gabor-bayes": 70,
+    "network-bayes": 146,
+    "binphase": 40,
+    "magun": 40,
+    "local-intensity": 40,
+    "pca": 40,
+}
 
 
 def print_row(*cells: object) -> None:

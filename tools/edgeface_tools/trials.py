@@ -18,6 +18,7 @@ from edgeface.training import train
 from edgeface_export.budget import Budget, Pins, show_size
 from edgeface_export.building import build
 from edgeface_export.bundle import Bundle
+from edgeface_export.graphs import STATUSES
 from edgeface_sim.device import Device
 from edgeface_sim.onnx_engine import OnnxEngine
 
@@ -37,7 +38,7 @@ def device_outcome(bundle: Bundle, faces: Faces, split: Split) -> Outcome:
         ((0, 0), (0, len(names) - len(enrolled))),
         constant_values=-np.inf,
     )
-    accepted = status == 0
+    accepted = status == STATUSES.index("match")
     return Outcome(scores, truth_of(probes.photo_names(), names), faces.labels[split.probes], names, accepted)
 
 

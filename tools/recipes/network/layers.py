@@ -99,6 +99,7 @@ class Trainable(nn.Module):
         super().__init__()
         inputs = [1, *(step.outputs for step in steps[:-1])]
         self.parts = [_Convolution(*each) for each in zip(steps, inputs, strict=True)]
+        # Torch finds the parameters here; the plain list keeps their type.
         self.modules_in_order = nn.ModuleList(self.parts).to(memory_format=torch.channels_last)
 
     def forward(self, images: Tensor, rounding: bool) -> Tensor:

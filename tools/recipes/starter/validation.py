@@ -59,7 +59,7 @@ class Validation:
         """For the worst of the doors, and the kind of face whose people are hardest to tell apart.
 
         A shared camera, light and population all raise strangers' scores above those between press photos.
-        Unless it must hold for `both_at_once`, the kind is taken at a typical door, and the door for all kinds.
+        Without `both_at_once`, the kind is taken at a typical door, and the door with all kinds together.
         """
         templates = self._scores(embedder, self.plain[:, columns])[2].astype(float)
         kinds = kmeans2(templates, _KINDS_OF_FACE, minit="++", seed=0)[1]
