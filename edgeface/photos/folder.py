@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from natsort import natsorted
 
 from ..arrays import PathLike
 from ..errors import EdgefaceError
@@ -38,6 +37,8 @@ def is_ignored(path: Path) -> bool:
 
 def list_photos(folder: PathLike) -> tuple[list[tuple[str, Path]], int]:
     """(person, file) in natural order, and how many files were passed over."""
+    from natsort import natsorted  # late, which makes commands on single photos start sooner
+
     root = Path(folder)
     if not os.path.isdir(folder):  # Path would read an empty name as the current folder
         cause = "is a file" if root.is_file() else "no such folder"

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from os import cpu_count
 
 import numpy as np
@@ -27,6 +28,7 @@ Load = Callable[[int], tuple[Image.Image, float]]  # as `decode` with `at_least`
 NEAR_SIDES, FAR_SIDE = (256, 1344), 3200
 DOMINANT_AREA = 2.5  # a face this many times the area of every other is the photo's subject
 _LARGEST_CROP = 1200  # a longer side suggests a whole photo
+_LONGEST_RUN = 16
 _SHARP_WIDTH = 96  # a face this wide holds all the detail that the crop can use
 
 
@@ -88,8 +90,17 @@ class Framing:
         if len(photos) == 1 or (self.cropped and all(isinstance(photo, np.ndarray) for photo in photos)):
             return [self._read_one(photo, number) for number, photo in enumerate(photos)]
         pool = ThreadPoolExecutor(min(4, cpu_count() or 1))
+        # A small photo takes no longer to read than a thread does to wake, so many go in runs.
+        run = min(_LONGEST_RUN, len(photos) // 100 + 1)
+
+        def read_run(start: int) -> list[Shot]:
+            return [
+                self._read_one(photos[number], number)
+                for number in range(start, min(start + run, len(photos)))
+            ]
+
         try:
-            shots = pool.map(self._read_one, photos, range(len(photos)))
+            shots = chain.from_iterable(pool.map(read_run, range(0, len(photos), run)))
             return list(track(shots, "reading photos", len(photos)))
         finally:
             pool.shutdown(cancel_futures=True)

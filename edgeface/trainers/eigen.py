@@ -7,6 +7,9 @@ from scipy.linalg import blas
 from ..arrays import Array
 from ..errors import EdgefaceError
 
+EXACT_UP_TO = 2500  # photos or features. An exact solution takes time in the cube of the smaller count.
+_KRYLOV_BLOCKS = 4
+
 
 def gram(rows: Array) -> Array:
     """rows.T @ rows, in the lower triangle only, at half the cost."""
@@ -35,9 +38,22 @@ def fix_signs(vectors: Array) -> Array:
     return vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])])
 
 
+def _krylov_span(rows: Array, count: int) -> Array:
+    """Orthonormal columns that nearly hold the leading axes, in time linear in the rows."""
+    start = np.random.default_rng(0).standard_normal((len(rows), count), np.float32)
+    blocks = [linalg.qr(rows.T @ start, mode="economic")[0]]
+    while len(blocks) < _KRYLOV_BLOCKS:
+        blocks.append(linalg.qr(rows.T @ (rows @ blocks[-1]), mode="economic")[0])
+    return linalg.qr(np.hstack(blocks), mode="economic")[0]
+
+
 def principal_axes(rows: Array, count: int) -> tuple[Array, Array]:
     """The leading eigenvalues and eigenvectors of rows.T @ rows."""
-    if len(rows) >= rows.shape[1]:
+    if min(rows.shape) > max(EXACT_UP_TO, _KRYLOV_BLOCKS * count):
+        span = _krylov_span(rows.astype(np.float32, copy=False), count)
+        values, mixes = top_eigen(gram(rows @ span).astype(np.float64), count)
+        vectors = span @ mixes
+    elif len(rows) >= rows.shape[1]:
         values, vectors = top_eigen(gram(rows).astype(np.float64), count)
     else:
         rows = rows.astype(np.float64)

@@ -32,13 +32,13 @@ from .footprint import (
 )
 from .gallery import Gallery
 from .gallery_format import MAX_IMAGE_BYTES, pack_gallery, record_bytes, unpack_gallery
-from .graphs import recognition_graph
+from .graphs import enrolment_graph, recognition_graph
 from .quantized import DeviceModel
 from .runner import Runner
 from .thresholds import Calibration
 
 VERSION = 2  # of a bundle with a finder. Others stay at 1, which earlier releases read.
-MANIFEST, GALLERY = "manifest.json", "gallery.bin"
+MANIFEST, GALLERY, ENROLMENT_GRAPH = "manifest.json", "gallery.bin", "enroll.onnx"
 FINDER_BLOB, FINDER_GRAPH = "finder.bin", "finder.onnx"
 
 
@@ -113,6 +113,7 @@ class Bundle:
     stored_graph: bytes | None = None
     finder: Finder | None = None
     stored_finder_graph: bytes | None = None
+    stored_enrolment_graph: bytes | None = None  # it saves importing onnx, which takes half a second
 
     @classmethod
     def from_npz(cls, path: PathLike) -> "Bundle":
@@ -128,6 +129,8 @@ class Bundle:
         if manifest.get("model_id") != f"{bare.model.embedder.model_id:08x}":
             raise EdgefaceError(f"{Path(folder, 'model.npz')}: belongs to another bundle than its {MANIFEST}")
         graph = _checked_file(folder, "model.onnx", manifest.get("onnx_sha256"))
+        if digest := manifest.get("enroll_onnx_sha256"):  # 0.1.0 wrote none
+            bare = replace(bare, stored_enrolment_graph=_checked_file(folder, ENROLMENT_GRAPH, digest))
         if not bare.finder:
             return replace(bare, stored_graph=graph)
         blob = _checked_file(folder, FINDER_BLOB, manifest.get("finder_sha256"))
@@ -144,6 +147,11 @@ class Bundle:
     @cached_property
     def graph(self) -> bytes:
         return self.stored_graph or recognition_graph(self.model.embedder)
+
+    @cached_property
+    def enrolment_graph(self) -> bytes:
+        shape, cosine = self.model.shape, self.model.embedder.cosine
+        return self.stored_enrolment_graph or enrolment_graph(shape.dims, shape.template_bits, cosine)
 
     @cached_property
     def finder_graph(self) -> bytes:
@@ -235,6 +243,7 @@ class Bundle:
             + list(provenance.credits),
             "onnx_bytes": len(self.graph),
             "onnx_sha256": _digest(self.graph),
+            "enroll_onnx_sha256": _digest(self.enrolment_graph),
         } | (self._finder_manifest(self.finder) if self.finder else {})
 
     def summary(self) -> str:
@@ -271,6 +280,7 @@ class Bundle:
         manifest = self.manifest() | {"exported_gallery_sha256": exported_gallery or _digest(image)}
         files = {f"c/{name}": content for name, content in self.c_files().items()} | {
             "model.onnx": self.graph,
+            ENROLMENT_GRAPH: self.enrolment_graph,
             "model.npz": self.provenance.pack({"blob": np.frombuffer(self.model.blob(), np.uint8)}),
             MANIFEST: json.dumps(manifest, indent=2).encode() + b"\n",
         }

@@ -53,14 +53,17 @@ def scored(embeddings: Array, templates: Array) -> Array:
     return _scorer(embeddings.shape[1])(embeddings, templates=templates)[0]
 
 
-def enrolled(embedder: Embedder, embeddings: Array, template: Template | None = None) -> Template:
-    """The template after adding these photos' embeddings to it."""
+def enrolled(
+    embedder: Embedder, embeddings: Array, template: Template | None = None, enroller: Runner | None = None
+) -> Template:
+    """The template after adding these photos' embeddings to it. `enroller` runs a stored enrolment graph."""
     shape = embedder.shape
+    enroller = enroller or _enroller(shape.dims, shape.template_bits, embedder.cosine)
     template = template or Template.blank(shape)
     for start in range(0, len(embeddings), MAX_ENROLL_PHOTOS):
         batch = embeddings[start : start + MAX_ENROLL_PHOTOS]
         photos = template.photos + len(batch)
-        codes, step = _enroller(shape.dims, shape.template_bits, embedder.cosine).whole(
+        codes, step = enroller.whole(
             batch,
             template=template.values(shape)[None],
             before=np.array([template.photos], np.int32),

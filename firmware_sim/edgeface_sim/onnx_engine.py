@@ -74,11 +74,15 @@ class OnnxEngine:
     def visits(self, rules: Rules) -> Step:
         return Tally(rules)
 
+    @cached_property
+    def _enroller(self) -> Runner:
+        return Runner(self._bundle.enrolment_graph)
+
     def enroll(self, name: str, crops: Array) -> None:
         person = self.gallery.by_name.get(name) or Person(
             self.gallery.next_id, name, Template.blank(self._model.shape)
         )
-        template = enrolled(self._model.embedder, self.embed(crops), person.template)
+        template = enrolled(self._model.embedder, self.embed(crops), person.template, self._enroller)
         self._set(self.gallery.with_person(replace(person, template=template)))
 
     def remove(self, person: Person) -> None:

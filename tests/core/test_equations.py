@@ -16,6 +16,7 @@ from edgeface import METHODS, Settings, generated_faces, train
 from edgeface.frontends.blockphase import CENTRES
 from edgeface.methods import PAPER_NODES
 from edgeface.sample import Sample
+from edgeface.trainers import eigen
 from edgeface.trainers.covariance_phase import descriptor_axes
 from edgeface.trainers.discriminant import SHRINK
 
@@ -340,3 +341,14 @@ def test_our_metric(method):
     stored, asked = ((model.features(faces) - means.mean(axis=0)) @ axes for faces in (known, probes))
     templates = np.array([sum(map(unit, stored[known.labels == person])) for person in range(PEOPLE)])
     check(model, probes, known, templates, asked, cosine_distance)
+
+
+def test_the_approximate_axes_of_a_large_set_hold_nearly_all_the_exact_ones_variance(monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = (rng.normal(size=(600, 500)) * np.arange(1, 501) ** -0.3).astype(np.float32)
+    exact = eigen.principal_axes(rows, 30)[0]
+    monkeypatch.setattr(eigen, "EXACT_UP_TO", 100)
+    values, axes = eigen.principal_axes(rows, 30)
+    np.testing.assert_allclose(axes.T @ axes, np.eye(30), atol=1e-4)
+    np.testing.assert_allclose(((rows @ axes) ** 2).sum(axis=0), values, rtol=1e-3)
+    assert 0.99 < values.sum() / exact.sum() < 1 - 1e-6

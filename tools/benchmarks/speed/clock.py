@@ -35,7 +35,9 @@ def process(*command: object) -> int:
 
 
 def run(*command: object) -> str:
-    environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    """As an installed program runs: on every core, with its bytecode cached."""
+    unset = ("_NUM_THREADS", "DONTWRITEBYTECODE")
+    environment = {name: value for name, value in os.environ.items() if not name.endswith(unset)}
     done = subprocess.run(
         list(map(str, command)), capture_output=True, text=True, env=environment, check=False
     )
