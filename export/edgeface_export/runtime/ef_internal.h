@@ -77,7 +77,10 @@ static inline int32_t ef_clamp(int32_t value, int32_t low, int32_t high)
 }
 
 /* C leaves the shift of a negative number to the compiler. Compilers make this one instruction. */
-static inline int32_t ef_floor_shift(int32_t value, int32_t bits) { return value < 0 ? ~(~value >> bits) : value >> bits; }
+static inline int32_t ef_floor_shift(int32_t value, int32_t bits)
+{
+    return value < 0 ? ~(~value >> bits) : value >> bits;
+}
 
 static inline void ef_put16(uint8_t *bytes, uint32_t value)
 {
