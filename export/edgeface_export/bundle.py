@@ -1,10 +1,9 @@
 """A bundle: the folder that export writes and a device runs."""
 
-import hashlib
 import json
 import os
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,32 +11,25 @@ from typing import Any, ClassVar
 import numpy as np
 
 from edgeface.archive import Header, check_version
-from edgeface.arrays import CROP, PathLike
+from edgeface.arrays import PathLike
 from edgeface.errors import EdgefaceError
 from edgeface.files import replacing_folder, write_atomically
-from edgeface.photos.align import LANDMARKS
 
-from .budget import Budget, show_size
+from .budget import Budget
 from .c_sources import c_folder, self_test_crop, self_test_pixels
-from .finder.blob import EAGER, Finder, finder_for, shipped_weights
-from .finder.frames import FORMATS
+from .describing import VERSION, digest, manifest_of, summary_of
+from .finder.blob import EAGER, Finder, finder_for
 from .finder.graph import finder_graph, run_finder
 from .footprint import (
-    CLOCK_HZ,
-    CYCLES_PER_INSTRUCTION,
     Footprint,
-    estimated_ms,
-    finder_instructions,
-    measured_with,
 )
 from .gallery import Gallery
-from .gallery_format import MAX_IMAGE_BYTES, pack_gallery, record_bytes, unpack_gallery
+from .gallery_format import MAX_IMAGE_BYTES, pack_gallery, unpack_gallery
 from .graphs import enrolment_graph, recognition_graph
 from .quantized import DeviceModel
 from .runner import Runner
 from .thresholds import Calibration
 
-VERSION = 2  # of a bundle with a finder. Others stay at 1, which earlier releases read.
 MANIFEST, GALLERY, ENROLMENT_GRAPH = "manifest.json", "gallery.bin", "enroll.onnx"
 FINDER_BLOB, FINDER_GRAPH = "finder.bin", "finder.onnx"
 
@@ -76,13 +68,9 @@ def read_image(path: PathLike) -> bytes:
     return Path(path).read_bytes()
 
 
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
-
-
-def _checked_file(folder: PathLike, name: str, digest: object) -> bytes:
+def _checked_file(folder: PathLike, name: str, expected: object) -> bytes:
     path = Path(folder, name)
-    if path.is_file() and digest == _digest(content := path.read_bytes()):
+    if path.is_file() and expected == digest(content := path.read_bytes()):
         return content
     cause = "is damaged" if path.is_file() else "is missing"
     raise EdgefaceError(f"{path}: {cause}; `edgeface update {folder}` rebuilds it")
@@ -129,8 +117,8 @@ class Bundle:
         if manifest.get("model_id") != f"{bare.model.embedder.model_id:08x}":
             raise EdgefaceError(f"{Path(folder, 'model.npz')}: belongs to another bundle than its {MANIFEST}")
         graph = _checked_file(folder, "model.onnx", manifest.get("onnx_sha256"))
-        if digest := manifest.get("enroll_onnx_sha256"):  # 0.1.0 wrote none
-            bare = replace(bare, stored_enrolment_graph=_checked_file(folder, ENROLMENT_GRAPH, digest))
+        if stored := manifest.get("enroll_onnx_sha256"):  # 0.1.0 wrote none
+            bare = replace(bare, stored_enrolment_graph=_checked_file(folder, ENROLMENT_GRAPH, stored))
         if not bare.finder:
             return replace(bare, stored_graph=graph)
         blob = _checked_file(folder, FINDER_BLOB, manifest.get("finder_sha256"))
@@ -171,113 +159,16 @@ class Bundle:
         face, crop = run_finder(Runner(self.finder_graph), self_test_pixels(self.finder), "rgb565be", EAGER)
         return c_folder(self.model, embedding, self.finder, face.astype("<i4").tobytes() + crop.tobytes())
 
-    def _finder_manifest(self, finder: Finder) -> dict[str, Any]:
-        width, height = finder.size
-        return {
-            "version": VERSION,
-            # The caller's buffer, which is no part of `ram_bytes`.
-            "frame": {
-                "width": width,
-                "height": height,
-                "bytes": {name: width * height * (1 if name == "grey" else 2) for name in FORMATS},
-            },
-            "finder": {
-                "bytes": len(finder.blob),
-                "most_instructions_estimated": finder_instructions(finder),
-                "face_widths": finder.widths,
-                "cutoffs": finder.cutoffs._asdict(),
-                "training_data": shipped_weights()[0].training_data,
-                "onnx_bytes": len(self.finder_graph),
-            },
-            "finder_sha256": _digest(finder.blob),
-            "finder_onnx_sha256": _digest(self.finder_graph),
-        }
-
-    def _finder_summary(self, finder: Finder) -> list[str]:
-        (width, height), (least, most) = finder.size, finder.widths
-        return [
-            f"finder    faces about {least} to {most} pixels wide, in at most about "
-            f"{round(finder_instructions(finder), -4):,} of those instructions",
-            f"frame     {width}x{height}, in your camera's buffer and not in the RAM above: "
-            f"{show_size(width * height)} of grey, or {show_size(2 * width * height)} of RGB565 or YUV422",
-        ]
-
     def manifest(self) -> dict[str, Any]:
-        model, shape, footprint, provenance = self.model, self.model.shape, self.footprint, self.provenance
-        return {
-            "format": "edgeface-bundle",
-            "version": 1,
-            "method": provenance.method,
-            "model_id": f"{model.embedder.model_id:08x}",
-            "flash_bytes": footprint.flash_bytes,
-            "ram_bytes": footprint.ram_bytes,
-            "model_bytes": shape.blob_bytes,
-            "bytes_per_person": record_bytes(shape, model.storage.name_bytes),
-            "people": model.storage.people,
-            "flash": footprint.flash,
-            "ram": footprint.ram,
-            "measured_with": measured_with(),
-            "estimates": {
-                "instructions": footprint.instructions,
-                "latency_ms": estimated_ms(footprint.instructions),
-                "clock_hz": CLOCK_HZ,
-                "cycles_per_instruction": CYCLES_PER_INSTRUCTION,
-                "rank1": provenance.expected_rank1,
-            },
-            "chosen": {
-                "front_end": shape.stage.describe(),
-                "dims": shape.dims,
-                "weight_bits": shape.weight_bits,
-                "template_bits": shape.template_bits,
-                "shifts": provenance.shifts,
-            },
-            "budget": asdict(provenance.budget),
-            "storage": asdict(model.storage),
-            "thresholds": asdict(model.thresholds),
-            "thresholds_calibrated": provenance.calibration.floor is None,
-            "limits": asdict(model.limits),
-            "crop": {"side": CROP, "landmarks": None if provenance.cropped else LANDMARKS.tolist()},
-            "cropped": provenance.cropped,
-            "training_data": [f"{provenance.own_photos} of the user's own photos"]
-            * bool(provenance.own_photos)
-            + list(provenance.credits),
-            "onnx_bytes": len(self.graph),
-            "onnx_sha256": _digest(self.graph),
-            "enroll_onnx_sha256": _digest(self.enrolment_graph),
-        } | (self._finder_manifest(self.finder) if self.finder else {})
+        return manifest_of(self)
 
     def summary(self) -> str:
-        shape, footprint, provenance = self.model.shape, self.footprint, self.provenance
-
-        def parts(sizes: dict[str, int]) -> str:
-            return ", ".join(f"{part} {size:,}" for part, size in sizes.items() if size)
-
-        expected = provenance.expected_rank1
-        basis = "by cross-validation" if provenance.own_photos else "on LFW's press photos"
-        return "\n".join(
-            [
-                f"chose     {provenance.method}: {shape.stage.describe()} -> {shape.dims} dimensions, "
-                f"{shape.weight_bits}-bit weights, {shape.template_bits}-bit templates",
-                f"flash     {show_size(footprint.flash_bytes)} of {show_size(provenance.budget.flash)} "
-                f"({parts(footprint.flash)} bytes), for {self.model.storage.people} people",
-                f"RAM       {show_size(footprint.ram_bytes)} of {show_size(provenance.budget.ram)} "
-                f"({parts(footprint.ram)} bytes)",
-                f"time      about {round(footprint.instructions, -3):,} Cortex-M4 instructions, "
-                f"{estimated_ms(footprint.instructions)} ms at {CLOCK_HZ // 10**6} MHz (estimates)",
-                *(self._finder_summary(self.finder) if self.finder else ()),
-                "accuracy  "
-                + (
-                    "unknown: nobody has two photos"
-                    if expected is None
-                    else f"{expected:.1%} rank-1 expected (estimate, {basis})"
-                ),
-            ]
-        )
+        return summary_of(self)
 
     def write(self, folder: PathLike, *, exported_gallery: str | None = None) -> None:
         """Replace `folder` in one step. `exported_gallery` keeps the mark of an earlier export."""
         image = pack_gallery(self.gallery, self.model)
-        manifest = self.manifest() | {"exported_gallery_sha256": exported_gallery or _digest(image)}
+        manifest = self.manifest() | {"exported_gallery_sha256": exported_gallery or digest(image)}
         files = {f"c/{name}": content for name, content in self.c_files().items()} | {
             "model.onnx": self.graph,
             ENROLMENT_GRAPH: self.enrolment_graph,
@@ -300,6 +191,4 @@ class Bundle:
 def gallery_changed(folder: PathLike) -> bool:
     """Whether replacing this bundle would lose anything that the user did on it."""
     path = Path(folder, GALLERY)
-    return path.is_file() and read_manifest(folder).get("exported_gallery_sha256") != _digest(
-        read_image(path)
-    )
+    return path.is_file() and read_manifest(folder).get("exported_gallery_sha256") != digest(read_image(path))

@@ -62,7 +62,9 @@ def test_a_wheel_works_with_the_oldest_dependencies_that_it_allows(tmp_path):
     programs = environment(tmp_path, wheel, *OLDEST, "pytest", "hypothesis")
     use(programs, tmp_path)
     tests = [f"tests/{name}" for name in ARITHMETIC]
-    shell(source, programs / "pytest", "-q", *tests, "-k", "not todays_runtime")  # that needs the emulator
+    # One needs the emulator. Two need onnx's reference evaluator, whose old GatherElements is wrong.
+    left_out = "todays_runtime or reference_evaluator or without_vnni"
+    shell(source, programs / "pytest", "-q", *tests, "-k", f"not ({left_out})")
 
 
 def test_a_git_url_works_with_the_newest_and_brings_no_extra(tmp_path):
