@@ -1,7 +1,7 @@
 """The features of a network that ships with edgeface."""
 
 from functools import cache
-from importlib import resources
+from pathlib import Path
 from typing import ClassVar, Literal
 
 from ..archive import Header
@@ -20,8 +20,8 @@ class NetworkHeader(Header, frozen=True):
 
 @cache
 def _shipped(name: str) -> Network:
-    with resources.as_file(resources.files(__package__) / f"{name}.npz") as path:
-        header, arrays = NetworkHeader.read(path, *NETWORK_ARRAYS)
+    path = Path(__file__).with_name(f"{name}.npz")
+    header, arrays = NetworkHeader.read(path, *NETWORK_ARRAYS)
     return Network.of(header.steps, arrays)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
-from importlib import resources
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -104,7 +104,7 @@ class Prior:
 @cache
 def shipped_prior(method: str = DEFAULT_METHOD) -> Prior:
     names = ("mean", "residual", "within", "within_scales", "between", "between_scales")
-    with resources.as_file(resources.files(__package__) / f"{method}.npz") as path:
-        header, arrays = PriorHeader.read(path, *names)
+    path = Path(__file__).with_name(f"{method}.npz")
+    header, arrays = PriorHeader.read(path, *names)
     within, between = (arrays[name] * arrays[f"{name}_scales"] for name in ("within", "between"))
     return Prior(header.front_end, arrays["mean"], within, arrays["residual"], between, header.shrink)

@@ -14,6 +14,7 @@ from .budget import Budget, Pins
 from .bundle import Bundle, Provenance
 from .candidates import fits, too_small
 from .crossval import cross_validate, joined
+from .finder.blob import finder_for
 from .fitting import Fitter, embed_features, templates_of
 from .gallery import Gallery, Person, checked_name
 from .gallery_format import storage_for
@@ -157,6 +158,7 @@ def build(model: Model, budget: Budget, pins: Pins | None = None, *, empty: bool
             credits=_credits(method, model.prior),
         ),
         Gallery(people, len(people) + 1),
+        finder=finder_for(budget.frame),
     )
 
 
@@ -169,4 +171,5 @@ def build_starter(budget: Budget, pins: Pins | None = None) -> Bundle:
         device_model(starter.embedder, starter.limits, calibration, budget),
         Provenance(starter.method, False, budget, calibration, (), rank1, own_photos=0, credits=credits),
         Gallery(),
+        finder=finder_for(budget.frame),
     )

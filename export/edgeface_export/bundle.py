@@ -20,9 +20,7 @@ from .c_sources import c_folder, self_test_crop, self_test_pixels
 from .describing import VERSION, digest, manifest_of, summary_of
 from .finder.blob import EAGER, Finder, finder_for
 from .finder.graph import finder_graph, run_finder
-from .footprint import (
-    Footprint,
-)
+from .footprint import Footprint
 from .gallery import Gallery
 from .gallery_format import MAX_IMAGE_BYTES, pack_gallery, unpack_gallery
 from .graphs import enrolment_graph, recognition_graph
@@ -76,6 +74,11 @@ def _checked_file(folder: PathLike, name: str, expected: object) -> bytes:
     raise EdgefaceError(f"{path}: {cause}; `edgeface update {folder}` rebuilds it")
 
 
+def _read_model(path: PathLike) -> tuple[DeviceModel, Provenance]:
+    provenance, arrays = Provenance.read(path, "blob")
+    return DeviceModel.from_blob(arrays["blob"].tobytes(), path), provenance
+
+
 def read_manifest(folder: PathLike) -> dict[str, Any]:
     path = Path(folder, MANIFEST)
     if not path.is_file():
@@ -106,25 +109,25 @@ class Bundle:
     @classmethod
     def from_npz(cls, path: PathLike) -> "Bundle":
         """model.npz alone: the graph is rebuilt from it, any finder is today's, and the gallery is empty."""
-        provenance, arrays = Provenance.read(path, "blob")
-        model = DeviceModel.from_blob(arrays["blob"].tobytes(), path)
+        model, provenance = _read_model(path)
         return cls(model, provenance, Gallery(), finder=finder_for(provenance.budget.frame))
 
     @classmethod
     def open(cls, folder: PathLike) -> "Bundle":
         """The model of a bundle on disk. Its gallery changes, so `read_gallery` reads that."""
-        manifest, bare = read_manifest(folder), cls.from_npz(Path(folder, "model.npz"))
-        if manifest.get("model_id") != f"{bare.model.embedder.model_id:08x}":
-            raise EdgefaceError(f"{Path(folder, 'model.npz')}: belongs to another bundle than its {MANIFEST}")
+        manifest, path = read_manifest(folder), Path(folder, "model.npz")
+        model, provenance = _read_model(path)
+        if manifest.get("model_id") != f"{model.embedder.model_id:08x}":
+            raise EdgefaceError(f"{path}: belongs to another bundle than its {MANIFEST}")
         graph = _checked_file(folder, "model.onnx", manifest.get("onnx_sha256"))
-        if stored := manifest.get("enroll_onnx_sha256"):  # 0.1.0 wrote none
-            bare = replace(bare, stored_enrolment_graph=_checked_file(folder, ENROLMENT_GRAPH, stored))
-        if not bare.finder:
-            return replace(bare, stored_graph=graph)
+        expected = manifest.get("enroll_onnx_sha256")  # 0.1.0 wrote none
+        enrolment = _checked_file(folder, ENROLMENT_GRAPH, expected) if expected else None
+        bundle = cls(model, provenance, Gallery(), graph, stored_enrolment_graph=enrolment)
+        if not provenance.budget.frame:
+            return bundle
         blob = _checked_file(folder, FINDER_BLOB, manifest.get("finder_sha256"))
         return replace(
-            bare,
-            stored_graph=graph,
+            bundle,
             finder=Finder.from_blob(blob, Path(folder, FINDER_BLOB)),
             stored_finder_graph=_checked_file(folder, FINDER_GRAPH, manifest.get("finder_onnx_sha256")),
         )

@@ -66,7 +66,6 @@ def runtime_files(stage: type[Stage] | Stage, finder: bool = False) -> dict[str,
     """Everything that ships with the package, less the other front ends and whatever else is not needed."""
     others = {*finder_blob.SOURCES, *(name for other in STAGES.values() for name in other.SOURCES)}
     others -= {*stage.SOURCES, *finder_blob.SOURCES * finder}
-    others |= {"ef_net.h"} if "ef_net.c" in others else set()
     files = (file for file in resources.files("edgeface_export.runtime").iterdir() if file.is_file())
     return {file.name: file.read_bytes() for file in files if file.name not in others | {"__init__.py"}}
 

@@ -13,7 +13,7 @@ from edgeface.network import Layer, Network, Size, Step
 
 from .intgraph import Value
 
-SOURCES = ("ef_net.c", "ef_light.c")
+SOURCES = ("ef_net.c", "ef_net.h", "ef_light.c")
 ZERO = 128  # the graph holds activations as uint8 around this
 
 _HEADER = struct.Struct("<4H")  # height, width, layers, 0

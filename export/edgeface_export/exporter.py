@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -74,7 +73,6 @@ def export(
         model = model if isinstance(model, Model) else Model.load(model)
         _check_finder(budget, model.faces.cropped)
         bundle = build(model, budget, pins, empty=empty)
-    bundle = replace(bundle, finder=finder_for(budget.frame))
     if folder is not None:
         with _locked(folder):
             _check_output(folder, force)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib import resources
 from itertools import pairwise
+from pathlib import Path
 from typing import ClassVar
 
 import msgspec
@@ -46,8 +46,8 @@ class Starter:
 
 @cache
 def _shipped(method: str) -> list[Starter]:
-    with resources.as_file(resources.files(__package__) / f"starter-{method}.npz") as path:
-        header, arrays = StarterHeader.read(path, "blobs")
+    path = Path(__file__).with_name(f"starter-{method}.npz")
+    header, arrays = StarterHeader.read(path, "blobs")
     ends = np.cumsum([0, *(rung.blob_bytes for rung in header.rungs)])
     models = [
         DeviceModel.from_blob(arrays["blobs"][start:end].tobytes(), path) for start, end in pairwise(ends)

@@ -25,15 +25,8 @@ from edgeface_sim.measure import measure, random_model, storage_of
 from edgeface_sim.toolchain import FIRMWARE_FLAGS, zig_version
 
 FACES = generated_faces(4, 3)
-RUNS = {
-    1: 4,
-    2: 4,
-    3: 7,
-    4: 22,
-    5: 10,
-    6: 16,
-    7: 6,
-}  # by stage: a few more than its estimate has independent terms
+# By stage: a few more than its estimate has independent terms.
+RUNS = {1: 4, 2: 4, 3: 7, 4: 22, 5: 10, 6: 16, 7: 6}
 GALLERY_RUNS = 16
 FRAMES = ((320, 240), (96, 96), (160, 120), (240, 240), (352, 288), (640, 480), (296, 800), (1280, 720))
 

@@ -5,7 +5,7 @@ import struct
 import zlib
 from dataclasses import dataclass
 from functools import cache, cached_property
-from importlib import resources
+from pathlib import Path
 from typing import NamedTuple
 
 from edgeface.archive import check_version
@@ -106,8 +106,8 @@ def pack_weights(header: Weights, proposer: Network, refiner: Network) -> bytes:
 @cache
 def shipped_weights() -> tuple[Weights, Network, Network]:
     names = [f"{network}_{name}" for network in ("proposer", "refiner") for name in NETWORK_ARRAYS]
-    with resources.as_file(resources.files(__package__) / WEIGHTS) as path:
-        header, arrays = Weights.read(path, *names)
+    path = Path(__file__).with_name(WEIGHTS)
+    header, arrays = Weights.read(path, *names)
     proposer, refiner = (
         Network.of(getattr(header, network), {name: arrays[f"{network}_{name}"] for name in NETWORK_ARRAYS})
         for network in ("proposer", "refiner")
